@@ -13,12 +13,11 @@ from gengap.study.analysis import AnalysisSettings
 DATA = ROOT / "docs/data/paper-ten.csv"
 
 
-def test_the_data_has_the_studys_first_seeds_and_lacks_none_of_their_runs():
+def test_the_data_has_every_run_of_the_study():
     study = yaml.safe_load((ROOT / "config/paper-ten.yaml").read_text(encoding="utf-8"))
     scores = pd.read_csv(DATA, index_col=["task", "agent", "seed", "instance"])["score"].dropna()
-    seeds = study["seeds"][: len(scores.index.unique("seed"))]
     assert sorted(scores.index) == sorted(
-        product(study["tasks"], study["agents"], seeds, range(1, 21))
+        product(study["tasks"], study["agents"], study["seeds"], range(1, 21))
     )
 
 
