@@ -16,13 +16,14 @@ test: .venv/.requirements-dev lint
 test-slurm: .venv/.requirements-dev
 	pytest tests/slurm $(ARGS)
 
+# SLURM_CONF keeps Snakemake from waiting on a test cluster that is starting or stopping.
 lint: .venv/.requirements-dev
 	ruff check .
 	ruff format --check .
 	mypy
 	lint-imports
 	snakefmt --check Snakefile workflow
-	snakemake --lint
+	SLURM_CONF=/dev/null snakemake --lint
 
 format: .venv/.requirements-dev
 	ruff check --fix .
