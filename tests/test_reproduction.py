@@ -23,7 +23,7 @@ def test_the_data_has_every_run_of_the_study():
 
 def test_the_page_shows_what_the_data_gives():
     analysis = Analysis(read_scores(DATA), AnalysisSettings())
-    page = (ROOT / "docs/reproduction.md").read_text(encoding="utf-8").replace("**", "")
+    page = (ROOT / "docs/reproduction.md").read_text(encoding="utf-8")
 
     for task, rows in analysis.overall.groupby("task"):
         line = next(line for line in page.splitlines() if line.startswith(f"| {task} |"))
