@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 
 import gengap
-from gengap.analysis.scores import read_scores
+from gengap.ingest.scores import read_scores
+from gengap.report.spreadsheet import write_csv
 from gengap.study.loading import read_yaml
-from gengap.tabular import write_csv
 
 SEEDS = range(20)
 EPISODES = 4
@@ -46,7 +46,7 @@ def definition(task: str) -> dict[str, Any]:
 
 
 def score_table(task: str, directory: Path) -> Path:
-    from gengap.families.worlds import build_family
+    from gengap.simulators.build import build_family
     from gengap.study.definition import FamilyDefinition
 
     if (path := directory / f"{task}.csv").exists():

@@ -15,14 +15,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from gengap.families.base import Policy
-from gengap.families.rollout import play
-from gengap.families.seeds import evaluation_seed
-from gengap.families.worlds import build_world
 from gengap.files import write_json
+from gengap.model.fields import fingerprint
+from gengap.model.job import Training
 from gengap.policies.file import load_policy
-from gengap.study.base import fingerprint
-from gengap.study.job import Training
+from gengap.simulators.base import Policy
+from gengap.simulators.build import build_world
+from gengap.simulators.rollout import play
+from gengap.simulators.seeds import evaluation_seed
 from gengap.training.engine import Machine
 from gengap.training.native import build_trainer
 

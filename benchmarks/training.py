@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from typing import NamedTuple
 
-from gengap.study.hyperparameters import ALGORITHMS, Hyperparameters
+from gengap.model.algorithms import ALGORITHMS, Hyperparameters
 
 TASK = "cartpole-swingup"
 NATIVE, OUR_RLLIB = "gengap native", "gengap RLlib"
@@ -61,7 +61,7 @@ def settings_for(algorithm: str, envs: int) -> Hyperparameters:
 
 @contextmanager
 def native(algorithm: str, settings: Hyperparameters) -> Iterator[Advance]:
-    from gengap.study.job import Training
+    from gengap.model.job import Training
     from gengap.training.engine import Machine
     from gengap.training.native import build_trainer
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gengap.families.rollout import play
-from gengap.families.traffic.scenario import GEOMETRY, PARAMETERS
-from gengap.families.worlds import build_world
-from gengap.study.world import Target, WorldSpec
+from gengap.model.world import Target, WorldSpec
+from gengap.simulators.build import build_world
+from gengap.simulators.rollout import play
+from gengap.simulators.traffic.scenario import GEOMETRY, PARAMETERS
 
 if not os.environ.get("CI") and not (find_spec("libsumo") and find_spec("sumo")):
     pytest.skip("needs the traffic extra", allow_module_level=True)
@@ -43,7 +43,7 @@ def at_random(seed):
 
 
 def delay(world, policy, point, seed=0, sumo_options=()):
-    from gengap.families.traffic.simulator import TrafficSimulator
+    from gengap.simulators.traffic.simulator import TrafficSimulator
 
     if sumo_options:
         simulator = TrafficSimulator(world.spec, world.step_seconds, sumo_options)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from gengap.analysis.results import Results, Task
 from gengap.analysis.tables import Analysis
-from gengap.study.analysis import AnalysisSettings
+from gengap.model.settings import AnalysisSettings
 
 HOSTILE = ["<b>x</b>", "=1+1", "a_b & c", "$x^$"]
 

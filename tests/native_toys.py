@@ -7,9 +7,9 @@ import numpy as np
 import torch
 import toys
 
-from gengap.families.rollout import play
-from gengap.families.worlds import build_world
 from gengap.policies.file import load_policy
+from gengap.simulators.build import build_world
+from gengap.simulators.rollout import play
 from gengap.training.engine import Machine
 from gengap.training.native import build_trainer
 

@@ -6,9 +6,9 @@ import pandas as pd
 import yaml
 from workspace import ROOT
 
-from gengap.analysis.scores import read_scores
 from gengap.analysis.tables import Analysis
-from gengap.study.analysis import AnalysisSettings
+from gengap.ingest.scores import read_scores
+from gengap.model.settings import AnalysisSettings
 
 DATA = ROOT / "docs/data/paper-ten.csv"
 

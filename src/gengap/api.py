@@ -16,17 +16,17 @@ import pandas as pd
 from gengap.errors import GengapError, unknown
 from gengap.evaluation import run as evaluation
 from gengap.evaluation.table import described
-from gengap.families import probe
-from gengap.families.base import Policy
-from gengap.families.env import InstanceEnv
-from gengap.families.worlds import build_family
+from gengap.model.agent import Agent, TrainedAgent
+from gengap.model.builtin import task_name
+from gengap.model.family import Family
+from gengap.model.job import Evaluation, Training
 from gengap.policies import outside
 from gengap.policies.file import OnnxPolicy
-from gengap.study.agent import Agent, TrainedAgent
-from gengap.study.builtin import task_name
+from gengap.simulators import probe
+from gengap.simulators.base import Policy
+from gengap.simulators.build import build_family
+from gengap.simulators.env import InstanceEnv
 from gengap.study.definition import FamilyDefinition
-from gengap.study.family import Family
-from gengap.study.job import Evaluation, Training
 from gengap.study.loading import plain_errors
 
 Task = str | dict[str, Any]

@@ -7,9 +7,9 @@ from click.testing import CliRunner
 
 import gengap
 from gengap.analysis.approximation import METHODS
-from gengap.analysis.scores import Options, read_scores
 from gengap.cli import main
-from gengap.tabular import numbers, read_table
+from gengap.ingest.scores import Options, read_scores
+from gengap.ingest.tabular import numbers, read_table
 
 FAMILY = pd.DataFrame(product(range(1, 6), [0.5, 1, 2], ["dry", "wet"]))
 FAMILY.columns = ["mass", "gear", "road"]

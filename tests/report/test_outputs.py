@@ -10,11 +10,11 @@ from matplotlib.colors import to_hex
 
 from gengap.analysis.approximation import Plan
 from gengap.analysis.results import Protocol, Results, Task
+from gengap.model.outputs import CURVES, FIGURES, TABLES, Outline, figure_names, table_files
+from gengap.model.settings import AnalysisSettings, FigureSettings
 from gengap.report import outputs
-from gengap.report.catalog import CURVES, FIGURES, TABLES, Outline, figure_names, table_files
 from gengap.report.figures import DRAWINGS, canvas
 from gengap.report.figures.curves import learning_curves
-from gengap.study.analysis import AnalysisSettings, FigureSettings
 
 pytestmark = pytest.mark.filterwarnings("error")
 

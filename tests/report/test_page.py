@@ -11,9 +11,9 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from gengap.analysis.results import Results, Task
+from gengap.model.outputs import figure_names
+from gengap.model.settings import AnalysisSettings
 from gengap.report import outputs
-from gengap.report.catalog import figure_names
-from gengap.study.analysis import AnalysisSettings
 
 QUIET = "gpu quic background-networking component-update sync"
 TASKS = ['"></option><i>task</i>', "plain"]

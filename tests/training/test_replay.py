@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from gengap.study.hyperparameters import SAC
+from gengap.model.algorithms import SAC
 from gengap.training.replay import Replay
 
 

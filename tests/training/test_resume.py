@@ -11,7 +11,7 @@ import pytest
 import torch
 import toys
 
-from gengap.study.job import Training
+from gengap.model.job import Training
 from gengap.training.run import train
 
 SMALL = {"hidden": [16], "batch_size": 32, "envs": 4}

@@ -15,7 +15,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 import gengap
 from gengap.errors import DivergedError, GengapError
-from gengap.study.job import Training
+from gengap.model.job import Training
 from gengap.training.directory import RunDirectory
 from gengap.training.engine import Episode
 from gengap.training.progress import Progress

@@ -1,6 +1,6 @@
 # From the episodes to the tables.
 
-from gengap.report.catalog import table_files
+from gengap.model.outputs import table_files
 
 RESULTS = {"scope": ROOT / "scope.json", **EPISODES}
 

@@ -2,7 +2,7 @@
 
 import atexit
 
-from gengap.status import follow
+from gengap.pipeline.status import follow
 
 
 def is_wanted_anew(job):

@@ -3,7 +3,7 @@
 
 from snakemake.io import IOFile
 
-from gengap.study.agent import TrainedAgent
+from gengap.model.agent import TrainedAgent
 from gengap.training.directory import RunDirectory
 
 

@@ -1,6 +1,6 @@
 # Figures, the HTML page and videos.
 
-from gengap.report.catalog import CURVES, FIGURES, figure_names
+from gengap.model.outputs import CURVES, FIGURES, figure_names
 
 
 wildcard_constraints:

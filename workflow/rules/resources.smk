@@ -4,7 +4,7 @@ import os
 
 import gengap
 from gengap.errors import unknown
-from gengap.study import resources as needs
+from gengap.pipeline import resources as needs
 
 STAGES = ("train", "evaluate", "analyze")
 TRIVIAL = {"mem_mb": 500, "runtime": 5}

@@ -1,8 +1,8 @@
 from gengap.evaluation.table import read_episodes, write_episodes
+from gengap.model.run import Layout
 from gengap.pipeline.logs import job_log
 from gengap.pipeline.results import collect
 from gengap.pipeline.scope import Scope
-from gengap.study.layout import Layout
 
 with job_log(snakemake.log[0]):
     layout = Layout(snakemake.params.name)

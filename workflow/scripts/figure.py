@@ -1,9 +1,9 @@
 from pathlib import Path
 
+from gengap.model.settings import AnalysisSettings, FigureSettings
 from gengap.pipeline.logs import job_log
 from gengap.pipeline.results import read_results
 from gengap.report.outputs import write_figure
-from gengap.study.analysis import AnalysisSettings, FigureSettings
 
 with job_log(snakemake.log[0]):
     write_figure(

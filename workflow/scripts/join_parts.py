@@ -1,6 +1,6 @@
 from gengap.evaluation.table import join_parts
+from gengap.model.job import Evaluation
 from gengap.pipeline.logs import job_log
-from gengap.study.job import Evaluation
 
 with job_log(snakemake.log[0]):
     job = Evaluation.model_validate_json(snakemake.params.evaluation)

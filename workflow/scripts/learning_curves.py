@@ -1,8 +1,8 @@
+from gengap.model.run import Layout
+from gengap.model.settings import FigureSettings
 from gengap.pipeline.logs import job_log
 from gengap.pipeline.results import read_curves
 from gengap.report.outputs import write_curves
-from gengap.study.analysis import FigureSettings
-from gengap.study.layout import Layout
 
 with job_log(snakemake.log[0]):
     layout = Layout(snakemake.params.name)

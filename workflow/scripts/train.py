@@ -1,7 +1,7 @@
 from pathlib import Path
 
+from gengap.model.job import Training
 from gengap.pipeline.logs import job_log
-from gengap.study.job import Training
 from gengap.training.directory import RunDirectory
 from gengap.training.requeue import requeue_before_time_limit
 

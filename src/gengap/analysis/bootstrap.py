@@ -16,7 +16,7 @@ from gengap.analysis.family import pooled_rows
 from gengap.analysis.overall import pair_rows
 from gengap.analysis.runs import Runs, on_every_task, shared_weights, stack
 from gengap.analysis.statistics import CONFIDENCE, mean_between
-from gengap.study.analysis import Bootstrap
+from gengap.model.settings import Bootstrap
 
 _BINS = 1024
 """Resamples see more scores than this as that many groups of neighbouring ones."""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from gengap.analysis.runs import Runs, on_every_task, shared_weights, stack
 from gengap.analysis.statistics import mean_between, quantiles, rank_probabilities
-from gengap.study.analysis import Bootstrap
+from gengap.model.settings import Bootstrap
 
 ALL_TASKS = "all tasks"
 """The task of the rows that pool every task."""

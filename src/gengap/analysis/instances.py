@@ -9,7 +9,7 @@ import pandas as pd
 from gengap.analysis.metrics import METRICS, gaps, why_no_ratio
 from gengap.analysis.runs import RUN, Runs, faults, name_seeds, stack
 from gengap.analysis.statistics import margin, mean
-from gengap.study.analysis import AnalysisSettings
+from gengap.model.settings import AnalysisSettings
 
 INSIDE, OUTSIDE = "interpolation", "extrapolation"
 _FIRST = ["task", "agent", "instance"]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from gengap.analysis.runs import Runs, name_seeds, stack
 from gengap.analysis.statistics import margin, mean, std
-from gengap.study.analysis import AnalysisSettings
+from gengap.model.settings import AnalysisSettings
 
 METRICS = ("difference", "ratio", "decibel")
 DECIBEL_FLOOR = -30.0

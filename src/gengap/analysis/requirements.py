@@ -12,7 +12,7 @@ from gengap.analysis.metrics import gaps, why_no_ratio
 from gengap.analysis.results import Task
 from gengap.analysis.runs import Runs, name_instances, stack
 from gengap.analysis.statistics import beats, mean
-from gengap.study.analysis import AnalysisSettings, Requirement
+from gengap.model.settings import AnalysisSettings, Requirement
 
 
 def requirements_table(field: Sequence[Runs], settings: AnalysisSettings) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from gengap.analysis.results import Protocol, Results, Task
 from gengap.analysis.stand_ins import plan_for, stand_in_weights
 from gengap.analysis.statistics import mean
 from gengap.errors import GengapError
-from gengap.study.analysis import Normalization
+from gengap.model.settings import Normalization
 
 MAX_SEEDS = 1000
 RUN = ["task", "agent", "seed"]

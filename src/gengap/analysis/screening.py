@@ -9,7 +9,7 @@ import pandas as pd
 from gengap.analysis.metrics import gaps
 from gengap.analysis.runs import Runs, stack
 from gengap.analysis.statistics import mean, std
-from gengap.study.analysis import AnalysisSettings
+from gengap.model.settings import AnalysisSettings
 
 NOT_LEARNED, UNSTABLE = "did not learn", "unstable"
 

@@ -9,7 +9,7 @@ from gengap.analysis.overall import Standing
 from gengap.analysis.requirements import requirements_table
 from gengap.analysis.results import Results
 from gengap.analysis.runs import agent_names, collect
-from gengap.study.analysis import AnalysisSettings
+from gengap.model.settings import AnalysisSettings
 
 
 class Analysis:

@@ -11,7 +11,7 @@ from gengap.errors import GengapError
 
 if TYPE_CHECKING:
     from gengap.analysis.results import Task
-    from gengap.study.analysis import AnalysisSettings, FigureSettings
+    from gengap.model.settings import AnalysisSettings, FigureSettings
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -48,7 +48,7 @@ def analyze(
     It needs the columns agent, instance and score (or return), and may have task, seed, episode,
     weight, nominal and parameters.
     """
-    from gengap.analysis.scores import Options, read_scores
+    from gengap.ingest.scores import Options, read_scores
 
     analysis, figures = _settings(settings, baseline, require)
     notes: list[str] = []
@@ -83,7 +83,7 @@ def _settings(
     import yaml
 
     from gengap.errors import unknown
-    from gengap.study.analysis import AnalysisSettings, FigureSettings, Normalization, Requirement
+    from gengap.model.settings import AnalysisSettings, FigureSettings, Normalization, Requirement
     from gengap.study.loading import plain_errors, read_yaml
     from gengap.study.schema import Study
 

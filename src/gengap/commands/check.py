@@ -18,10 +18,10 @@ def check(source: Path | None) -> None:
     under the present settings fails. Given a results folder, it reads the verdicts there.
     """
     from gengap.analysis.tables import Analysis
+    from gengap.ingest.tabular import read_table
     from gengap.pipeline.prepare import prepare
     from gengap.pipeline.results import finished_results
     from gengap.study import load_study
-    from gengap.tabular import read_table
 
     source = source or Path(default_study())
     if source.is_dir():

@@ -8,7 +8,7 @@ from gengap import bundle
 @click.command()
 def families() -> None:
     """List the built-in families and the ready-made studies."""
-    from gengap.study.builtin import DOMAINS, TASKS
+    from gengap.model.builtin import DOMAINS, TASKS
 
     click.echo("Built-in tasks. Each has 20 instances, which scale one value by 0.1 to 2:\n")
     for task in sorted(TASKS):

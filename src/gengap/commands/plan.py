@@ -42,9 +42,9 @@ def plan(
     import pandas as pd
 
     from gengap.analysis import approximation
-    from gengap.analysis.scores import Options, read_instances
-    from gengap.analysis.scores.instances import find
-    from gengap.tabular import csv_text, write_csv
+    from gengap.ingest.scores import Options, read_instances
+    from gengap.ingest.scores.instances import find
+    from gengap.report.spreadsheet import csv_text, write_csv
 
     if out and out.suffix.lower() != ".csv":
         raise GengapError(f"a plan is written as CSV: name it {out.stem}.csv")

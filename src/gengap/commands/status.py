@@ -20,7 +20,7 @@ def default_study() -> str:
 def status(study: str | None) -> None:
     """Count a STUDY's runs that are done, under way or failed."""
     from gengap.pipeline.prepare import prepare
-    from gengap.status import report
+    from gengap.pipeline.status import report
     from gengap.study import load_study
 
     click.echo(report(prepare(load_study(study or default_study()))))

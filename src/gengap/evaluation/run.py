@@ -14,13 +14,13 @@ from tqdm import tqdm
 
 from gengap.errors import GengapError
 from gengap.evaluation.table import episode_table
-from gengap.families.base import Controller, Point, Policy, World
-from gengap.families.rollout import Outcome, play
-from gengap.families.seeds import evaluation_seed
-from gengap.families.worlds import build_world
+from gengap.model.job import Evaluation
 from gengap.policies.file import OnnxPolicy
 from gengap.policies.sources import check_repeat, controller_for
-from gengap.study.job import Evaluation
+from gengap.simulators.base import Controller, Point, Policy, World
+from gengap.simulators.build import build_world
+from gengap.simulators.rollout import Outcome, play
+from gengap.simulators.seeds import evaluation_seed
 
 log = logging.getLogger(__name__)
 

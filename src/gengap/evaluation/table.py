@@ -14,9 +14,9 @@ import pyarrow.parquet as pq
 
 from gengap.errors import GengapError
 from gengap.files import atomic
-from gengap.study.base import fingerprint
-from gengap.study.family import Family
-from gengap.study.job import Evaluation
+from gengap.model.family import Family
+from gengap.model.fields import fingerprint
+from gengap.model.job import Evaluation
 
 FORMAT = 1
 COLUMNS = {

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from gengap.evaluation.run import evaluate
 from gengap.evaluation.table import write_episodes
+from gengap.pipeline.design import Design
 from gengap.pipeline.preflight import checked_family
 from gengap.pipeline.provenance import provenance
 from gengap.pipeline.results import collect, results_of
 from gengap.pipeline.scope import Scope
 from gengap.report.outputs import write_all
 from gengap.study import Study
-from gengap.study.design import Design
 
 
 def evaluate_directly(study: Study, directory: Path, workers: int) -> None:

@@ -3,10 +3,10 @@
 import logging
 import shutil
 
+from gengap.pipeline.design import Design
 from gengap.pipeline.provenance import provenance
 from gengap.pipeline.results import finished_results, read_curves
 from gengap.report.outputs import write_all
-from gengap.study.design import Design
 from gengap.training.directory import RunDirectory
 
 log = logging.getLogger(__name__)

@@ -8,16 +8,16 @@ from gymnasium.spaces import flatdim
 
 from gengap.analysis.approximation import plan
 from gengap.errors import GengapError
-from gengap.families import probe
-from gengap.families.base import World
-from gengap.families.rollout import checked_actions
-from gengap.families.worlds import build_family, build_world
+from gengap.model.agent import AnyAgent, OutsideAgent, TrainedAgent
+from gengap.model.algorithms import DQN
+from gengap.model.family import Family
 from gengap.pipeline.results import instance_table
 from gengap.policies.sources import controller_for
+from gengap.simulators import probe
+from gengap.simulators.base import World
+from gengap.simulators.build import build_family, build_world
+from gengap.simulators.rollout import checked_actions
 from gengap.study import Study
-from gengap.study.agent import AnyAgent, OutsideAgent, TrainedAgent
-from gengap.study.family import Family
-from gengap.study.hyperparameters import DQN
 from gengap.study.schema import Budget
 
 

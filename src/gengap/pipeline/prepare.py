@@ -5,15 +5,15 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import gengap
-from gengap.families.instances import spell_out
 from gengap.files import write_text
+from gengap.model.agent import OutsideAgent, TrainedAgent
+from gengap.model.builtin import RETURNS
+from gengap.model.family import Family
+from gengap.model.fields import fingerprint
+from gengap.pipeline.design import Design
 from gengap.plugins import content_digest
 from gengap.study import Study
-from gengap.study.agent import OutsideAgent, TrainedAgent
-from gengap.study.base import fingerprint
-from gengap.study.builtin import RETURNS
-from gengap.study.design import Design
-from gengap.study.family import Family
+from gengap.study.instances import spell_out
 
 CACHE = Path(".snakemake", "gengap")
 

@@ -8,10 +8,10 @@ import pandas as pd
 from gengap.analysis.approximation import Plan
 from gengap.analysis.results import Protocol, Results, Task
 from gengap.evaluation.table import described, empty_table, made_by, read_episodes
+from gengap.model.family import Family
+from gengap.model.run import Run
+from gengap.pipeline.design import Design
 from gengap.pipeline.scope import Scope
-from gengap.study.design import Design
-from gengap.study.family import Family
-from gengap.study.layout import Run
 from gengap.training.directory import RunDirectory
 
 

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Literal, Self
 
-from gengap.report.catalog import Outline, TaskOutline
-from gengap.study.agent import TrainedAgent
-from gengap.study.base import Section
-from gengap.study.design import Design
-from gengap.study.family import Family
+from gengap.model.agent import TrainedAgent
+from gengap.model.family import Family
+from gengap.model.fields import Section
+from gengap.model.outputs import Outline, TaskOutline
+from gengap.pipeline.design import Design
 
 
 class Scope(Section):

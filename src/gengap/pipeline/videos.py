@@ -5,12 +5,12 @@ from pathlib import Path
 
 from gengap.errors import GengapError
 from gengap.evaluation.table import read_episodes
-from gengap.families.seeds import evaluation_seed
-from gengap.families.worlds import build_world
+from gengap.evaluation.video import write_video
+from gengap.model.family import Family
+from gengap.model.job import Evaluation
 from gengap.policies.sources import controller_for
-from gengap.report.video import write_video
-from gengap.study.family import Family
-from gengap.study.job import Evaluation
+from gengap.simulators.build import build_world
+from gengap.simulators.seeds import evaluation_seed
 
 
 def write_comparison(path: Path, family: Family, jobs: Mapping[str, Evaluation]) -> None:

@@ -4,9 +4,9 @@ import inspect
 from pathlib import Path
 
 from gengap.errors import GengapError
-from gengap.families.base import Policy
 from gengap.plugins import import_object, is_import_path
 from gengap.policies.file import OnnxPolicy
+from gengap.simulators.base import Policy
 
 
 def load(name: str, normalization: str | None = None) -> Policy:

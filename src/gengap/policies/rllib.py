@@ -21,7 +21,7 @@ from ray.rllib.utils.checkpoints import Checkpointable
 from ray.rllib.utils.spaces.space_utils import clip_action, unsquash_action
 
 from gengap.errors import GengapError
-from gengap.families.base import Policy
+from gengap.simulators.base import Policy
 
 log = logging.getLogger(__name__)
 

@@ -1,11 +1,11 @@
 """The policy that an evaluation names."""
 
 from gengap.errors import GengapError, unknown
-from gengap.families.base import Controller, Policy, World
+from gengap.model.agent import PolicySource
+from gengap.model.world import WorldSpec
 from gengap.policies import outside
 from gengap.policies.file import OnnxPolicy
-from gengap.study.agent import PolicySource
-from gengap.study.world import WorldSpec
+from gengap.simulators.base import Controller, Policy, World
 
 
 def controller_for(source: PolicySource, world: World) -> Controller:

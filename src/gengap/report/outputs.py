@@ -13,8 +13,7 @@ from gengap.analysis.results import Protocol, Results
 from gengap.analysis.runs import agent_names
 from gengap.analysis.tables import Analysis
 from gengap.files import write_text
-from gengap.report import latex
-from gengap.report.catalog import (
+from gengap.model.outputs import (
     CURVES,
     FIGURES,
     TABLES,
@@ -23,9 +22,10 @@ from gengap.report.catalog import (
     figure_names,
     table_files,
 )
+from gengap.model.settings import AnalysisSettings, FigureSettings
+from gengap.report import latex
 from gengap.report.page import render_page
-from gengap.study.analysis import AnalysisSettings, FigureSettings
-from gengap.tabular import write_csv
+from gengap.report.spreadsheet import write_csv
 
 _LATEX = {"metrics": latex.metrics_tex, "overall": latex.overall_tex}
 

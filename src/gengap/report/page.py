@@ -10,8 +10,8 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gengap.analysis.tables import Analysis
+from gengap.model.outputs import FIGURES, Outline, figure_names, table_files
 from gengap.report import findings
-from gengap.report.catalog import FIGURES, Outline, figure_names, table_files
 from gengap.report.words import number
 
 MAX_ROWS = 2000

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 
 from gengap.analysis.results import Task
-from gengap.study.analysis import Normalization
+from gengap.model.settings import Normalization
 
 
 def number(value: float, digits: int = 3) -> str:

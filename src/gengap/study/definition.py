@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from gengap.errors import GengapError
-from gengap.study import builtin
-from gengap.study.base import (
+from gengap.model import builtin
+from gengap.model.fields import (
     AnyCase,
     Arguments,
     Count,
@@ -21,7 +21,7 @@ from gengap.study.base import (
     Seed,
     Value,
 )
-from gengap.study.world import Target, WorldSpec
+from gengap.model.world import Target, WorldSpec
 
 MAX_INSTANCES = 100_000
 _KINDS = ("dm_control", "gymnasium", "python", "traffic")

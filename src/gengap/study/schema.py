@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PlainValidator, SerializeAsAny, model_validator
 
 from gengap.errors import GengapError, unknown
-from gengap.study.agent import AnyAgent, TrainedAgent, read_agent
-from gengap.study.analysis import AnalysisSettings, FigureSettings
-from gengap.study.base import AnyCase, Count, Distinct, Name, OneOrMore, Section, Seed
-from gengap.study.builtin import task_name
+from gengap.model.agent import AnyAgent, TrainedAgent, read_agent
+from gengap.model.builtin import task_name
+from gengap.model.fields import AnyCase, Count, Distinct, Name, OneOrMore, Section, Seed
+from gengap.model.settings import AnalysisSettings, FigureSettings
 from gengap.study.definition import FamilyDefinition
 
 MAX_EPISODES = 100_000

@@ -4,9 +4,9 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from gengap.families.worlds import build_world
+from gengap.model.world import WorldSpec
 from gengap.policies.file import FORMAT
-from gengap.study.world import WorldSpec
+from gengap.simulators.build import build_world
 
 
 def has_nan(policy: onnx.ModelProto) -> bool:

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from gengap.errors import DivergedError
-from gengap.families.base import Point, Step, World
-from gengap.families.seeds import training_seed
-from gengap.study.job import Training
+from gengap.model.job import Training
+from gengap.simulators.base import Point, Step, World
+from gengap.simulators.seeds import training_seed
 
 
 class EpisodeStream:

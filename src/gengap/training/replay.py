@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gengap.study.hyperparameters import OffPolicy
+from gengap.model.algorithms import OffPolicy
 
 
 class Batch(NamedTuple):

@@ -15,7 +15,7 @@ from typing import Any
 import onnx
 
 from gengap.errors import DivergedError
-from gengap.study.job import Training
+from gengap.model.job import Training
 from gengap.training.checkpoint import Checkpoints
 from gengap.training.curve import Curve
 from gengap.training.directory import RunDirectory

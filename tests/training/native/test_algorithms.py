@@ -15,7 +15,7 @@ from native_toys import (
 )
 
 from gengap.errors import DivergedError, GengapError
-from gengap.families.gym import GymWorld
+from gengap.simulators.gym.world import GymWorld
 from gengap.training.engine import Machine
 from gengap.training.native import build_trainer
 

@@ -6,8 +6,8 @@ import pytest
 import torch
 from rllib_toys import trained, training, weights
 
-from gengap.study.hyperparameters import ALGORITHMS
-from gengap.study.rllib_settings import PASSED_ON
+from gengap.model.algorithms import ALGORITHMS
+from gengap.model.rllib_settings import PASSED_ON
 
 PRIORITIZED = {"type": "PrioritizedEpisodeReplayBuffer"}
 

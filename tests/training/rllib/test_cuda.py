@@ -6,8 +6,8 @@ import torch
 from rllib_toys import finish, training, weights
 
 import gengap
-from gengap.families.rollout import play
-from gengap.families.worlds import build_world
+from gengap.simulators.build import build_world
+from gengap.simulators.rollout import play
 from gengap.training.engine import Machine
 from gengap.training.rllib import build_trainer
 from gengap.training.run import train

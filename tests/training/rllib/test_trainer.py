@@ -10,8 +10,8 @@ from rllib_toys import finish, trained, training, weights
 
 import gengap
 from gengap.errors import DivergedError, GengapError
-from gengap.families.rollout import play
-from gengap.families.worlds import build_world
+from gengap.simulators.build import build_world
+from gengap.simulators.rollout import play
 from gengap.training.engine import Machine
 from gengap.training.rllib import build_trainer
 from gengap.training.rllib.runner import BatchedEnvRunner

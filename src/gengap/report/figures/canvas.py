@@ -19,7 +19,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from gengap.files import atomic
-from gengap.study.analysis import FigureSettings
+from gengap.model.settings import FigureSettings
 
 MAX_PANELS = 32
 MAX_ROWS = 45

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter
 
 from gengap.analysis.runs import name_seeds
-from gengap.report.catalog import Outline
+from gengap.model.outputs import Outline
 from gengap.report.figures.canvas import Drawing, Panel, key, looks
 
 

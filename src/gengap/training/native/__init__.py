@@ -1,6 +1,6 @@
 """A small PyTorch engine for many tiny networks, whose whole update runs as one compiled step."""
 
-from gengap.study.job import Training
+from gengap.model.job import Training
 from gengap.training.engine import Machine, Trainer
 from gengap.training.native.base import NativeTrainer, one_thread
 from gengap.training.native.ddpg import DDPG

@@ -12,12 +12,12 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from gengap.errors import DivergedError
-from gengap.families.base import Step
-from gengap.families.probe import check_algorithm
-from gengap.families.worlds import build_world
+from gengap.model.algorithms import Hyperparameters
+from gengap.model.job import Training
 from gengap.policies.export import export_policy
-from gengap.study.hyperparameters import Hyperparameters
-from gengap.study.job import Training
+from gengap.simulators.base import Step
+from gengap.simulators.build import build_world
+from gengap.simulators.probe import check_algorithm
 from gengap.training.engine import Episode
 from gengap.training.episodes import EpisodeStream
 from gengap.training.native.update import Update

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from gengap.study import hyperparameters
+from gengap.model import algorithms
 from gengap.training import losses
 from gengap.training.native.off_policy import OffPolicyTrainer
 from gengap.training.native.weights import Adam, Network
@@ -20,7 +20,7 @@ class Learned(NamedTuple):
 
 
 class DDPG(OffPolicyTrainer):
-    settings: hyperparameters.DDPG
+    settings: algorithms.DDPG
 
     def build(self) -> Learned:
         sizes = self.observations, self.actions, self.settings

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from gengap.study import hyperparameters
+from gengap.model import algorithms
 from gengap.training import losses
 from gengap.training.native.off_policy import OffPolicyTrainer
 from gengap.training.native.weights import Adam, Network
@@ -18,7 +18,7 @@ class Learned(NamedTuple):
 
 
 class DQN(OffPolicyTrainer):
-    settings: hyperparameters.DQN
+    settings: algorithms.DQN
 
     def build(self) -> Learned:
         self.q = Network(q_network(self.observations, self.actions, self.settings), self.device)

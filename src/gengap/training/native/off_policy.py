@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gengap.study import hyperparameters
-from gengap.study.job import Training
+from gengap.model import algorithms
+from gengap.model.job import Training
 from gengap.training.native.base import NativeTrainer
 from gengap.training.normalizer import normalize
 from gengap.training.replay import Batch, Replay
@@ -21,7 +21,7 @@ _ROUNDS = 4  # in one call of `train`
 
 
 class OffPolicyTrainer(NativeTrainer):
-    settings: hyperparameters.OffPolicy
+    settings: algorithms.OffPolicy
     batches_per_update = 1
 
     def __init__(self, training: Training, device: str) -> None:

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gengap.families.base import Step
-from gengap.study import hyperparameters
+from gengap.model import algorithms
+from gengap.simulators.base import Step
 from gengap.training import losses
 from gengap.training.native.base import NativeTrainer, snapshot
 from gengap.training.native.weights import Adam, Network
@@ -16,7 +16,7 @@ from gengap.training.normalizer import Normalizer
 
 
 class PPO(NativeTrainer):
-    settings: hyperparameters.PPO
+    settings: algorithms.PPO
     policy: GaussianActor | CategoricalActor
 
     def build(self) -> Adam:

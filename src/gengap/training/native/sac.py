@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from gengap.study import hyperparameters
+from gengap.model import algorithms
 from gengap.training import losses
 from gengap.training.native.off_policy import OffPolicyTrainer
 from gengap.training.native.weights import Adam, Network
@@ -21,7 +21,7 @@ class Learned(NamedTuple):
 
 
 class SAC(OffPolicyTrainer):
-    settings: hyperparameters.SAC
+    settings: algorithms.SAC
     policy_noise = SquashedActor.noise
 
     def build(self) -> Learned:

@@ -16,7 +16,7 @@ from ray.rllib.utils.metrics import NUM_ENV_STEPS_SAMPLED_LIFETIME, TD_ERROR_KEY
 from torch import Tensor
 
 from gengap.errors import DivergedError, GengapError
-from gengap.study.job import Training
+from gengap.model.job import Training
 from gengap.training import losses
 from gengap.training.engine import Episode
 from gengap.training.normalizer import Normalizer

@@ -11,10 +11,10 @@ from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.algorithms.sac import SACConfig
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 
-from gengap.families.base import World
-from gengap.study.agent import Learner
-from gengap.study.job import Training
-from gengap.study.rllib_settings import OrnsteinUhlenbeck, ReplayBuffer
+from gengap.model.agent import Learner
+from gengap.model.job import Training
+from gengap.model.rllib_settings import OrnsteinUhlenbeck, ReplayBuffer
+from gengap.simulators.base import World
 from gengap.training.engine import Machine
 from gengap.training.rllib import algorithms, ddpg, learners, modules
 from gengap.training.rllib.runner import BatchedEnvRunner

@@ -17,7 +17,7 @@ from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.utils.metrics import TD_ERROR_KEY
 from torch import Tensor, nn
 
-from gengap.study.rllib_settings import OrnsteinUhlenbeck
+from gengap.model.rllib_settings import OrnsteinUhlenbeck
 from gengap.training import losses, networks
 from gengap.training.rllib.modules import ActorModule, Tensors, frozen, schedule
 

@@ -15,7 +15,7 @@ from ray.rllib.core.rl_module.torch import TorchRLModule
 from ray.rllib.utils.schedules import PiecewiseSchedule
 from torch import Tensor, nn
 
-from gengap.study.hyperparameters import Hyperparameters
+from gengap.model.algorithms import Hyperparameters
 from gengap.training import networks
 from gengap.training.losses import lowest
 from gengap.training.normalizer import Normalizer

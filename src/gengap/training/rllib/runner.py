@@ -12,7 +12,7 @@ from ray.rllib.env import INPUT_ENV_SINGLE_SPACES
 from ray.rllib.env.env_runner import EnvRunner
 from torch import Tensor, nn
 
-from gengap.families.worlds import build_world
+from gengap.simulators.build import build_world
 from gengap.training.episodes import EpisodeStream
 from gengap.training.normalizer import Normalizer
 

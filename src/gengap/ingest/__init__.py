@@ -1,0 +1,1 @@
+"""Users' tables, as people save them."""

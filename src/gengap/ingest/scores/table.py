@@ -1,0 +1,194 @@
+"""From a table of scores to the `Results` that analysis starts from."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gengap.analysis.approximation import Plan
+from gengap.analysis.results import Results, Task
+from gengap.analysis.runs import name_instances
+from gengap.errors import GengapError
+from gengap.ingest.scores.columns import labels, require, whole_numbers, with_roles
+from gengap.ingest.scores.instances import describe, is_plan, read_instances, refuse_repeats
+from gengap.ingest.scores.options import Options
+from gengap.ingest.tabular import numbers, read_table, where
+from gengap.model import builtin
+
+MAX_TASKS = 200
+MAX_AGENTS = 100
+_RUN = ["agent", "seed"]
+
+
+def read_scores(path: str | Path, options: Options | None = None) -> Results:
+    """Without a `task` column there is one task, named after the file."""
+    options = options or Options()
+    table = with_roles(read_table(path, decimal=options.decimal, sheet=options.sheet), options)
+    require(table, "agent", "instance", "score")
+    table = _typed(table, Path(path).stem)
+    listed = {}
+    if options.instances:
+        plain = Options(nominal=options.nominal, decimal=options.decimal, note=options.note)
+        listed = read_instances(options.instances, plain)
+        if not listed.keys() & {None, *table["task"].unique()}:
+            raise GengapError(f"{options.instances} lists other tasks than {path} has scores for")
+    tasks, episodes = {}, []
+    for name, rows in table.groupby("task", sort=False):
+        own = _about(name, options)
+        if family := listed.get(name) or listed.get(None):
+            rows, family = _within(rows, family, own)
+        else:
+            family = _described(rows, own)
+        family = replace(family, plan=_plan(rows, family, own))
+        tasks[name] = _bounded(name, rows, family, options)
+        episodes.append(_means(rows, own))
+    return Results(pd.concat(episodes, ignore_index=True), tasks)
+
+
+def _about(task: str, options: Options) -> Options:
+    """The same options, with notes that name the task."""
+    return replace(options, note=lambda text: options.note(f"{task}: {text}"))
+
+
+def _typed(table: pd.DataFrame, task: str) -> pd.DataFrame:
+    keys = [name for name in ("task", "agent", "seed", "instance", "episode") if name in table]
+    faulty = table["fault"].notna() if "fault" in table else pd.Series(False, table.index)
+    score = numbers(table, "score", allow_missing=faulty)
+    table = table.assign(
+        task=labels(table, "task", text=True) if "task" in table else task,
+        agent=labels(table, "agent", text=True),
+        seed=whole_numbers(table, "seed") if "seed" in table else 0,
+        instance=labels(table, "instance"),
+        score=score,
+        fault=table["fault"].where(score.isna()) if "fault" in table else np.nan,
+    )
+    if "episode" in table:
+        table["episode"] = labels(table, "episode")
+    for name, limit in (("task", MAX_TASKS), ("agent", MAX_AGENTS)):
+        if (count := table[name].nunique()) > limit:
+            raise GengapError(
+                f"{table.attrs['source']} has {count:,} {name}s; the limit is {limit}"
+            )
+    lacking = " or ".join(repr(name) for name in ("seed", "episode") if name not in keys)
+    advice = f", or tell them apart with a column {lacking}" if lacking else ""
+    refuse_repeats(table, keys, f"remove one{advice}")
+    return table
+
+
+def _described(rows: pd.DataFrame, options: Options) -> Task:
+    """The family that the score rows themselves describe."""
+    ours = "episode_seed" in rows and "length" in rows
+    if (ours or is_plan(rows)) and "weight" in rows:  # these give weights within the whole family
+        mass = numbers(rows, "weight").groupby(rows["instance"]).first().sum()
+        if 0 < mass < 1 - 1e-6:
+            raise GengapError(
+                f"{rows.attrs['source']} covers {mass:.1%} of the weight of {rows['task'].iloc[0]}:"
+                " give the whole family with --instances (a study's is tables/plan.csv)"
+            )
+    if ours and not options.parameters:
+        rows = rows.drop(columns=["episode_seed", "length"])
+    instances, nominal = describe(rows, options)
+    if ours and "scale" in instances and len(others := instances.columns.drop("scale")) == 2:
+        scale, parameter = instances["scale"], instances[others[0]]
+        if nominal is not None and np.allclose(scale * parameter[nominal], parameter):
+            instances = instances.drop(columns="scale")  # the one parameter again, over its nominal
+    return Task(instances, nominal)
+
+
+def _within(rows: pd.DataFrame, family: Task, options: Options) -> tuple[pd.DataFrame, Task]:
+    """Check the score rows against a family from another file, and give them its labels."""
+    index = family.instances.index
+    found = index.astype(str).get_indexer(rows["instance"].astype(str))
+    if (found < 0).any():
+        line = rows.index[found.argmin()]
+        raise GengapError(
+            f"{where(rows, line)}: instance {rows.at[line, 'instance']} is not in "
+            f"{options.instances}"
+        )
+    rows = rows.assign(instance=index[found])
+    shared = family.instances.columns.intersection(rows.columns)
+    if "episode_seed" in rows:  # there it is the episode's
+        shared = shared.drop("length", errors="ignore")
+    kept = rows.columns.intersection([*shared, *_RUN, "instance", "nominal"])
+    own, nominal = describe(rows[kept], Options(parameters=shared.drop("weight", errors="ignore")))
+    for name in shared.intersection(own.columns):
+        here, there = own[name], family.instances.loc[own.index, name]
+        if name == "weight":
+            there = there / there.sum()
+        numeric = here.dtype.kind == there.dtype.kind == "f"
+        same = np.isclose(here, there, rtol=1e-3, atol=0) if numeric else here == there
+        if not same.all():
+            raise GengapError(
+                f"{rows.attrs['source']} and {options.instances} disagree on {name!r} of instance "
+                f"{own.index[~same][0]}"
+            )
+    if options.nominal is None and len({nominal, family.nominal} - {None}) > 1:
+        raise GengapError(
+            f"{rows.attrs['source']} and {options.instances} disagree on the nominal instance"
+        )
+    return rows, family if family.nominal is not None else replace(family, nominal=nominal)
+
+
+def _plan(rows: pd.DataFrame, family: Task, options: Options) -> Plan | None:
+    """What estimates the overall score where runs lack instances, if that is allowed."""
+    index, plan = family.instances.index, family.plan
+    runs = rows.groupby(_RUN, sort=False)["instance"].unique()
+    partial = {run: index.isin(seen) for run, seen in runs.items() if len(seen) < len(index)}
+    if not partial:
+        return None
+    seen = np.array(list(partial.values()))
+    wanted = index.isin(plan.instances) if plan else seen.any(axis=0)
+    allowed = options.partial or options.instances
+    for (agent, seed), has in partial.items():
+        if (absent := ~has & (wanted if allowed else True)).any():
+            run = f"agent {agent!r}" + (f", seed {seed}" if rows["seed"].any() else "")
+            problem = f"{run} has no score on {name_instances(index[absent])}"
+            if not allowed:
+                raise GengapError(
+                    f"{rows.attrs['source']}, task {rows['task'].iloc[0]!r}: {problem}; add what "
+                    "is missing, or pass --partial to estimate without it"
+                )
+            options.note(problem)
+    extra = seen.all(axis=0) & ~wanted
+    if plan is None or (plan.method == "auto" and extra.any()):
+        plan = Plan.given(family.instances, index[wanted | extra])
+    elif extra.any():
+        options.note(f"{plan.method} does not use the unplanned {name_instances(index[extra])}")
+    options.note(f"estimated from {len(plan.instances)} of {len(index)} instances ({plan.method})")
+    return plan
+
+
+def _bounded(name: str, rows: pd.DataFrame, family: Task, options: Options) -> Task:
+    """Add the range of returns: as stated, or that of the built-in task of the same name."""
+    low, high, score = options.lowest_return, options.highest_return, rows["score"]
+    for end, bound, sign in (("lowest", low, -1), ("highest", high, 1)):
+        if bound is not None and not np.isfinite(bound):
+            raise GengapError(f"the {end} return must be a finite number, not {bound}")
+        if bound is not None and (beyond := sign * score > sign * bound).any():
+            line = beyond.idxmax()
+            raise GengapError(
+                f"{where(rows, line)}: the score {score[line]:g} is beyond the stated {end} "
+                f"return, {bound:g}"
+            )
+    if name in builtin.TASKS and low is None and high is None and not options.lower_is_better:
+        usual = builtin.RETURNS["lowest_return"], builtin.RETURNS["highest_return"]
+        if score.dropna().between(*usual).all():
+            low, high = usual
+    return replace(
+        family, lower_is_better=options.lower_is_better, lowest_return=low, highest_return=high
+    )
+
+
+def _means(rows: pd.DataFrame, options: Options) -> pd.DataFrame:
+    """A row per run and instance. One diverged episode makes its mean NaN."""
+    groups = rows.groupby(["task", *_RUN, "instance"], sort=False)
+    counts = groups.size()
+    if counts.min() < counts.max():
+        _, agent, seed, instance = counts.idxmin()
+        options.note(
+            f"means are over {counts.min()} to {counts.max()} episodes; the fewest are those of "
+            f"agent {agent!r}, seed {seed}, on instance {instance}"
+        )
+    means = {"return": groups["score"].mean(skipna=False), "fault": groups["fault"].first()}
+    return pd.DataFrame(means).reset_index()

@@ -1,0 +1,1 @@
+"""What things are: families, agents, algorithms, runs and outputs. No I/O, light imports."""

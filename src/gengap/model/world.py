@@ -1,0 +1,62 @@
+"""What to simulate, and what each parameter sets in it."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import model_validator
+
+from gengap.errors import GengapError
+from gengap.model.fields import AnyCase, Count, Natural, OneOrMore, Section
+
+Disturbance = Literal["observation_noise", "action_noise", "action_delay"]
+
+
+class Target(Section):
+    """What a parameter sets. With none of the four kinds: the argument of the parameter's name."""
+
+    mujoco: str | None = None
+    """`element.attribute` as in MJCF, such as `geom.mass`, `actuator.gear` or `option.gravity`."""
+    attribute: str | None = None
+    """An attribute of the unwrapped Gymnasium environment."""
+    argument: str | None = None
+    """An argument of the environment's constructor."""
+    disturbance: Annotated[Disturbance | None, AnyCase] = None
+
+    elements: Annotated[tuple[str, ...], OneOrMore] = ()
+    """With `mujoco`: the names of the elements."""
+    components: Annotated[tuple[Natural, ...], OneOrMore] = ()
+    """With `mujoco`: which entries of a vector attribute, from 0."""
+    relative: bool = False
+    """Values multiply the stock value instead of replacing it."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        kinds = [self.mujoco, self.attribute, self.argument, self.disturbance]
+        if sum(kind is not None for kind in kinds) > 1:
+            raise GengapError("give only one of mujoco, attribute, argument and disturbance")
+        if (self.elements or self.components) and not self.mujoco:
+            raise GengapError("elements and components go with mujoco")
+        if self.relative and self.disturbance:
+            raise GengapError("a disturbance cannot be relative: its stock value is 0")
+        return self
+
+
+class WorldSpec(Section):
+    """All that a job needs to simulate any instance of a family."""
+
+    kind: Literal["dm_control", "gymnasium", "python", "traffic"]
+    name: str
+    """A dm_control task, a Gymnasium id, an import path, or the kind of road network."""
+    targets: dict[str, Target] = {}
+    """By parameter name. Each has exactly one of its four kinds set."""
+    arguments: dict[str, Any] = {}
+    """Constructor arguments that are the same for every instance."""
+    action_repeat: Count | None = None
+
+    @property
+    def repeat(self) -> int:
+        """Control steps per agent step."""
+        return self.action_repeat or (2 if self.kind == "dm_control" else 1)
+
+    @property
+    def import_path(self) -> str | None:
+        return self.name if self.kind == "python" else None

@@ -1,0 +1,97 @@
+"""The memory and time that a job asks for, from the work that it has to do.
+
+The rates are those of one slow core, rounded up. They need only be about right: each further
+attempt asks for more, and a training that runs out of time goes on from its checkpoint.
+"""
+
+from itertools import pairwise
+from math import ceil
+from typing import NamedTuple
+
+from gengap.model.agent import Learner
+from gengap.model.algorithms import OffPolicy
+from gengap.model.world import WorldSpec
+
+MARGIN = 2
+"""How many times the expected time a first attempt asks for."""
+START_MINUTES = 10
+"""For imports from a shared disk, starting Ray and compiling."""
+
+
+class Needs(NamedTuple):
+    mem_mb: int
+    runtime: int  # minutes
+
+
+class _World(NamedTuple):
+    step_seconds: float
+    observation_size: int
+    episode_steps: int = 500
+
+
+class _Engine(NamedTuple):
+    mem_mb: int  # with room for CUDA or the compiler
+    step_seconds: float  # on top of the simulator's
+    pass_seconds: float  # for one pass through a network, on top of the arithmetic
+
+
+_DOMAINS = {
+    "fish": _World(4e-4, 24),
+    "humanoid": _World(1e-3, 67),
+    "manipulator": _World(1e-3, 44),
+    "swimmer": _World(1.5e-3, 61),
+    "walker": _World(6e-4, 24),
+}
+_KINDS = {
+    "dm_control": _World(2e-4, 17),
+    "gymnasium": _World(2e-4, 64, 1000),
+    "python": _World(1e-3, 64, 1000),
+    "traffic": _World(2e-2, 64),
+}
+_ENGINES = {"native": _Engine(2500, 1e-4, 3e-4), "rllib": _Engine(3000, 4e-4, 1e-3)}
+_NETWORK_PASSES = {"ppo": 6, "sac": 15, "ddpg": 9, "td3": 12, "dqn": 5}
+"""Forward passes per update, a backward one counting as two."""
+_SECONDS_PER_MULTIPLICATION = 1e-10
+
+
+def training(world: WorldSpec, learner: Learner, attempt: int = 1, threads: int = 1) -> Needs:
+    mem_mb: float = _ENGINES[learner.engine].mem_mb
+    if learner.engine == "rllib" and threads > 1:
+        mem_mb += 600 * (threads + 1)  # Ray itself, and a process for each env runner
+    if isinstance(settings := learner.hyperparameters, OffPolicy):
+        transition_bytes = 4 * (2 * _world(world).observation_size + 32)
+        copies = 4  # reading a checkpoint holds the replay buffer several times over
+        mem_mb += copies * min(learner.steps, settings.buffer_size) * transition_bytes / 1e6
+    return _needs(mem_mb, _training_seconds(world, learner), attempt)
+
+
+def evaluation(world: WorldSpec, episodes: int, attempt: int = 1, threads: int = 1) -> Needs:
+    """For `episodes` in all, over every instance of the job. Each thread is a process."""
+    task = _world(world)
+    seconds = episodes * task.episode_steps * task.step_seconds
+    return _needs(1000 + 600 * threads + episodes * 1e-3, seconds, attempt)
+
+
+def analysis(episodes: int, attempt: int = 1) -> Needs:
+    """For tables, figures or the report of a study with `episodes` in all."""
+    return _needs(2000 + episodes * 1.2e-3, 300 + episodes * 1e-3, attempt)
+
+
+def _training_seconds(world: WorldSpec, learner: Learner) -> float:
+    engine, task, settings = _ENGINES[learner.engine], _world(world), learner.hyperparameters
+    weights = sum(a * b for a, b in pairwise((task.observation_size, *settings.hidden)))
+    one_pass = engine.pass_seconds + settings.batch_size * weights * _SECONDS_PER_MULTIPLICATION
+    update = _NETWORK_PASSES[learner.algorithm] * one_pass
+    step = task.step_seconds + engine.step_seconds
+    return learner.steps * step + settings.updates_in(learner.steps) * update
+
+
+def _world(spec: WorldSpec) -> _World:
+    usual = _KINDS[spec.kind]
+    return _DOMAINS.get(spec.name.partition("-")[0], usual) if spec.kind == "dm_control" else usual
+
+
+def _needs(mem_mb: float, seconds: float, attempt: int) -> Needs:
+    """Each attempt adds half of the first one's memory and all of its time."""
+    minutes = START_MINUTES + MARGIN * seconds / 60
+    return Needs(100 * ceil(mem_mb * (attempt + 1) / 200), ceil(minutes * attempt))

@@ -1,0 +1,123 @@
+"""Where a study's runs stand, read from their folders and logs."""
+
+import re
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from gengap.model.agent import TrainedAgent
+from gengap.model.run import Run
+from gengap.pipeline.design import Design
+from gengap.training.directory import RunDirectory
+from gengap.training.progress import Progress
+
+STATES = ("done", "to evaluate", "under way", "interrupted", "failed", "diverged", "waiting")
+MAX_LISTED = 30
+"""Runs named under one heading."""
+
+_LOG_TAIL_BYTES = 20_000
+# gengap's own message, or the line that follows the indented frames of a traceback.
+_ERROR = re.compile(
+    r'^(Error: .*)|^  File ".*\n(?: .*\n)*(?!KeyboardInterrupt)(\S.*)', re.MULTILINE
+)
+
+
+class Standing(NamedTuple):
+    state: str
+    detail: str = ""
+    warnings: Sequence[str] = ()
+
+
+def report(design: Design) -> str:
+    """Counts per task and agent, then the runs of which there is more to say."""
+    counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    details: dict[str, list[str]] = {heading: [] for heading in (*STATES, "warnings")}
+    for run in design.runs:
+        state, detail, warnings = standing(design, run)
+        counts[run.task, run.agent][state] += 1
+        details[state] += [f"{run.path}: {detail}"] if detail else []
+        details["warnings"] += [f"{run.path}: {warning}" for warning in warnings]
+    total = sum(counts.values(), Counter[str]())
+    lines = [f"{design.study.name}: {total['done']} of {total.total()} runs done", ""]
+    lines += _table(counts)
+    for heading, entries in details.items():
+        if entries:
+            lines += ["", f"{heading.capitalize()}:", *(f"  {e}" for e in entries[:MAX_LISTED])]
+        if len(entries) > MAX_LISTED:
+            lines.append(f"  and {len(entries) - MAX_LISTED} more")
+    return "\n".join(lines)
+
+
+def standing(design: Design, run: Run) -> Standing:
+    """Results of other settings than the study's present ones count for nothing."""
+    if not isinstance(design.study.agents[run.agent], TrainedAgent):
+        return _evaluation(design, run)
+    folder = RunDirectory(design.layout.directory(run))
+    if not folder.path.exists():
+        return Standing("waiting")
+    key = design.training(run).fingerprint
+    if folder.holds(key):
+        record = folder.read_record()
+        if record["status"] == "diverged":
+            return Standing("diverged", f"{record['cause']} at step {record['steps']:,}")
+        return _evaluation(design, run)._replace(warnings=record["warnings"])
+    progress = Progress.read(folder.progress)
+    if progress and progress.fingerprint != key:
+        progress = None
+    if folder.busy():
+        return Standing("under way", str(progress or "starting"))
+    if error := _last_error(design.layout.log("train", run)):
+        return Standing("failed", error)
+    if progress:
+        return Standing("interrupted", f"at {progress.steps:,} of {progress.total:,} steps")
+    return Standing("waiting")
+
+
+def _evaluation(design: Design, run: Run) -> Standing:
+    if (episodes := design.layout.directory(run) / "episodes.parquet").exists():
+        from gengap.evaluation.table import made_by  # the workflow's head does without pandas
+
+        if made_by(episodes, design.evaluation(run)):
+            return Standing("done")
+    log, jobs = design.layout.log("evaluate", run), design.study.evaluation.jobs
+    parts = [log.with_suffix(f".{part}-of-{jobs}.log") for part in range(1, jobs + 1)]
+    error = next(filter(None, map(_last_error, parts if jobs > 1 else [log])), None)
+    return Standing("failed", error) if error else Standing("to evaluate")
+
+
+def _last_error(log: Path) -> str | None:
+    try:
+        with log.open("rb") as file:
+            file.seek(max(0, log.stat().st_size - _LOG_TAIL_BYTES))
+            text = file.read().decode(errors="replace")
+    except FileNotFoundError:
+        return None
+    errors = [own or raised for own, raised in _ERROR.findall(text)]
+    return f"{errors[-1]:.200} (see {log})" if errors else None
+
+
+def _table(counts: dict[tuple[str, str], Counter[str]]) -> list[str]:
+    rows: list[tuple[str, ...]] = [("task", "agent", *STATES)]
+    rows += [(*names, *(str(count[state]) for state in STATES)) for names, count in counts.items()]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    sides = "<<" + ">" * len(STATES)
+    return [
+        "  ".join(f"{cell:{side}{n}}" for cell, side, n in zip(row, sides, widths, strict=True))
+        for row in rows
+    ]
+
+
+def follow(folders: dict[str, RunDirectory], say: Callable[[str], None], seconds: float) -> None:
+    """Until the program ends, say how far the named trainings are, every so many `seconds`."""
+
+    def watch() -> None:
+        while True:
+            time.sleep(seconds)
+            for name, folder in folders.items():
+                if (progress := Progress.read(folder.progress)) and folder.busy():
+                    say(f"Training {name}: {progress}")
+
+    threading.Thread(target=watch, daemon=True).start()

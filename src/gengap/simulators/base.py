@@ -1,0 +1,94 @@
+"""The seam between gengap and anything that can be simulated."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from gengap.errors import GengapError
+from gengap.model.world import WorldSpec
+
+Point = Mapping[str, float]
+"""Parameter values by name. A parameter left out keeps its stock value."""
+
+Policy = Callable[[np.ndarray], np.ndarray]
+"""float32 (batch, observation) -> (batch, action), or (batch,) integers for discrete actions.
+
+A policy with memory also has `reset(batch_size)`, called before each batch of episodes; row i is
+then the same episode until the next call.
+"""
+
+Controller = Callable[["World", Point], Policy]
+"""Builds a fixed policy for one instance."""
+
+
+class Step(NamedTuple):
+    """One row per stepped slot, in fresh arrays."""
+
+    observation: np.ndarray  # float32
+    reward: np.ndarray  # float64, higher is better; NaN if the physics became unstable
+    terminated: np.ndarray  # bool; also set with a NaN reward
+    truncated: np.ndarray  # bool
+
+
+class Simulator(ABC):
+    """Slots that each play one episode at a time.
+
+    An episode follows from its point, seed and actions alone, whatever its slot played before and
+    whatever the others do. Evaluation is split, and training is resumed, on that promise.
+    """
+
+    @abstractmethod
+    def reset(self, slot: int, point: Point, seed: int) -> np.ndarray:
+        """Start an episode and return its first observation. Seeds lie in [0, 2**32)."""
+
+    @abstractmethod
+    def step(self, slots: np.ndarray, actions: np.ndarray) -> Step:
+        """Advance each of `slots` (ascending) by one agent step, with its row of `actions`."""
+
+    def score(self, slot: int, total_reward: float) -> float:
+        """What the episode that just ended counts as, where that is not the sum of its rewards."""
+        return total_reward
+
+    def render(self, slot: int) -> np.ndarray:
+        """A uint8 (height, width, 3) picture of the slot's present state."""
+        raise GengapError("this simulator draws no pictures")
+
+    def close(self) -> None:  # noqa: B027
+        """Release what the simulator holds."""
+
+
+class World(ABC):
+    """One task under any values of its parameters. All instances share its spaces.
+
+    The constructor raises `GengapError` for a target or an argument that names nothing.
+    """
+
+    observation_space: spaces.Box  # flat, float32
+    action_space: spaces.Box | spaces.Discrete  # flat and bounded, or counted from 0
+
+    lower_is_better = False
+    lowest_return: float | None = None
+    highest_return: float | None = None
+    max_slots: int | None = None
+    """How many slots one process can hold at a time."""
+    step_seconds = 1 / 30
+    """Simulated time per agent step."""
+    whole_parameters: frozenset[str] = frozenset()
+    """Parameters that take whole numbers only."""
+    controllers: Mapping[str, Controller] = {}
+
+    def __init__(self, spec: WorldSpec) -> None:
+        self.spec = spec
+
+    @abstractmethod
+    def stock_value(self, parameter: str) -> float:
+        """What a parameter that is not relative is when nothing sets it."""
+
+    def check(self, point: Point) -> None:  # noqa: B027
+        """Raise `GengapError` for values that this world cannot take. Must be cheap."""
+
+    @abstractmethod
+    def simulator(self, slots: int) -> Simulator: ...

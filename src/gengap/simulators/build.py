@@ -1,0 +1,39 @@
+"""From descriptions to the worlds and families that they describe."""
+
+from pkgutil import resolve_name
+
+from gengap.model.family import Family
+from gengap.model.world import WorldSpec
+from gengap.simulators.base import World
+from gengap.simulators.disturbances import DisturbedWorld
+from gengap.study.definition import FamilyDefinition
+from gengap.study.instances import spell_out
+
+# Imported on use: each kind brings a heavy simulator, and SUMO is optional.
+_KINDS = {
+    "dm_control": "gengap.simulators.dmc.world:DmcWorld",
+    "gymnasium": "gengap.simulators.gym.world:GymWorld",
+    "python": "gengap.simulators.gym.world:GymWorld",
+    "traffic": "gengap.simulators.traffic.world:TrafficWorld",
+}
+
+
+def build_world(spec: WorldSpec) -> World:
+    own = {name: target for name, target in spec.targets.items() if not target.disturbance}
+    world = resolve_name(_KINDS[spec.kind])(spec.model_copy(update={"targets": own}))
+    return world if own == spec.targets else DisturbedWorld(spec, world)
+
+
+def build_family(definition: FamilyDefinition) -> tuple[World, Family]:
+    """The world supplies what the definition leaves open."""
+    world = build_world(definition.world())
+    family = spell_out(definition, world.stock_value, world.whole_parameters)
+    for point in family.points.values():
+        world.check(point)
+    facts = {
+        "lower_is_better": world.lower_is_better,
+        "lowest_return": world.lowest_return,
+        "highest_return": world.highest_return,
+    }
+    stated = definition.model_dump(include=set(facts), exclude_none=True)
+    return world, family.model_copy(update=facts | stated)

@@ -1,0 +1,99 @@
+"""A dm_control task under any values of its parameters."""
+
+import copy
+
+import mujoco
+import numpy as np
+from gymnasium import spaces
+
+from gengap.errors import GengapError, unknown
+from gengap.model.world import Target, WorldSpec
+from gengap.simulators import mjcf
+from gengap.simulators.base import Point, Simulator, World
+from gengap.simulators.dmc.batched import BatchedSimulator
+from gengap.simulators.dmc.domains import DOMAINS
+from gengap.simulators.dmc.plain import PlainSimulator
+from gengap.simulators.dmc.suite import SuiteTask, split_name, start
+from gengap.simulators.dmc.task import Scene
+from gengap.simulators.mjcf.models import arrays, differences
+
+
+class DmcWorld(World):
+    def __init__(self, spec: WorldSpec) -> None:
+        super().__init__(spec)
+        domain, task = split_name(spec.name)
+        self.action_repeat = spec.repeat
+        targets = {name: _model_target(domain, name, each) for name, each in spec.targets.items()}
+        edits = [each for each in spec.targets.values() if each.mujoco]
+        self._suite = suite = SuiteTask(
+            spec.name, spec.arguments, targets, stock_contacts=not edits
+        )
+
+        actions = suite.stock.action_spec()
+        size = sum(int(np.prod(part.shape)) for part in suite.stock.observation_spec().values())
+        self.observation_space = spaces.Box(-np.inf, np.inf, (size,))
+        self.action_space = spaces.Box(*np.array([actions.minimum, actions.maximum], np.float32))
+        self.step_seconds = self.action_repeat * suite.stock.control_timestep()
+        self.lowest_return = None if domain == "lqr" else 0  # its costs have no bound
+        self.highest_return = suite.control_steps
+
+        nudged = [self._nudged(each) for each in edits]
+        batchable = spec.arguments.keys() <= {"time_limit"} and all(map(self._fits_batch, nudged))
+        self._task = DOMAINS[domain].TASKS.get(task) if domain in DOMAINS and batchable else None
+
+    def stock_value(self, parameter: str) -> float:
+        return mjcf.stock_value(self._suite.load, self._suite.targets[parameter])
+
+    def check(self, point: Point) -> None:
+        for name, value in point.items():
+            if not self.spec.targets[name].mujoco and value < 0:
+                raise GengapError(
+                    f"{name} multiplies a mass, length or gain: it cannot be {value:g}"
+                )
+        self._suite.model(point)
+
+    def simulator(self, slots: int) -> Simulator:
+        if self._task:
+            return BatchedSimulator(self._suite, self._task, slots, self.action_repeat)
+        return PlainSimulator(self._suite, self.observation_space.shape[0], self.action_repeat)
+
+    def _nudged(self, target: Target) -> mujoco.MjModel:
+        """The model slightly off stock, once it is certain that a reset leaves the change alone."""
+        suite = self._suite
+        model = mjcf.nudged_model(suite.load, target)
+        env = suite.environment_on(lambda *_: copy.copy(model), seed=0)
+        start(env)
+        changed = differences(arrays(suite.model({})), arrays(model))
+        for field, mask in differences(arrays(model), arrays(env.physics.model.ptr)).items():
+            if (mask & changed.get(field, False)).any():
+                raise GengapError(
+                    f"{suite.name} overwrites {field} at every reset, which would undo "
+                    f"{target.mujoco}: name only `elements` or `components` that it leaves alone"
+                )
+        return model
+
+    def _fits_batch(self, model: mujoco.MjModel) -> bool:
+        """A batch has one memory layout, which a few edits change (an off-centre mass, say)."""
+        try:
+            Scene(self._suite.model({}), 1).set_models([model])
+        except (ValueError, mujoco.FatalError):
+            return False
+        return True
+
+
+def _model_target(domain: str, name: str, target: Target) -> Target:
+    """What a parameter sets in the model."""
+    if target.attribute:
+        raise GengapError(f"parameter {name!r}: on dm_control use `mujoco`, not `attribute`")
+    if str(target.mujoco).lower() == "option.timestep":
+        raise GengapError("option.timestep fixes a dm_control task's length, so it cannot vary")
+    if target.mujoco:
+        return target
+    if (target.argument or name) != "scale":
+        raise GengapError(
+            f"{unknown('dm_control parameter', target.argument or name, ['scale'])} "
+            "(any other says what it sets with `mujoco` or `disturbance`)"
+        )
+    if domain not in DOMAINS:
+        raise GengapError(f"{domain} has no built-in scale: define a parameter with `mujoco`")
+    return DOMAINS[domain].SCALE

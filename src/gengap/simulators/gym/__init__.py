@@ -1,0 +1,1 @@
+"""Gymnasium's environments, and users' own that follow its interface."""

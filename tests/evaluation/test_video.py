@@ -1,0 +1,63 @@
+"""Each case runs in a process of its own, because a process can load only one GL back end."""
+
+import ctypes.util
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image, ImageSequence
+
+SCRIPT = """
+import numpy as np
+from gengap.errors import GengapError
+from gengap.simulators.build import WorldSpec, build_world
+from gengap.evaluation.video import write_video
+
+world = build_world(WorldSpec(
+    kind="dm_control",
+    name="reacher-easy",
+    targets={"scale": {"argument": "scale"}},
+    arguments={"time_limit": 0.2},
+))
+push = lambda observation: np.ones((len(observation), 2))
+panels = [("nominal", {"scale": 1}, push), ("<b>no motors</b>", {"scale": 0}, push)]
+try:
+    write_video("videos/out.gif", world, panels, seed=3)
+except GengapError as error:
+    print(error)
+"""
+
+
+def film(directory, **variables):
+    chosen = ("MUJOCO_GL", "PYOPENGL_PLATFORM")
+    env = {key: value for key, value in os.environ.items() if key not in chosen} | variables
+    command = [sys.executable, "-c", SCRIPT]
+    run = subprocess.run(command, env=env, cwd=directory, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    return run.stdout
+
+
+@pytest.mark.skipif(not ctypes.util.find_library("OSMesa"), reason="libosmesa6 is not installed")
+def test_panels_share_a_start_and_show_their_own_instance(tmp_path):
+    assert film(tmp_path) == ""
+    with Image.open(tmp_path / "videos/out.gif") as gif:
+        assert (gif.n_frames, gif.size, gif.info["duration"]) == (5, (640, 280), 40)
+        frames = np.array([frame.convert("RGB") for frame in ImageSequence.Iterator(gif)], int)
+    nominal, still = frames[:, 40:, :320], frames[:, 40:, 320:]
+
+    def changed_pixels(one, other):
+        return (np.abs(one - other).max(axis=2) > 40).sum()
+
+    assert changed_pixels(nominal[0], still[0]) == 0
+    assert changed_pixels(still[0], still[-1]) == 0
+    assert changed_pixels(nominal[0], nominal[-1]) > 200
+
+
+@pytest.mark.parametrize("choice", [{}, {"MUJOCO_GL": "egl"}])
+def test_without_gl_the_error_says_what_to_install(tmp_path, choice):
+    # Ahead of the real PyOpenGL, one that fails as it does where no GL library is installed.
+    (tmp_path / "OpenGL.py").write_text("raise ImportError('Unable to load OpenGL library')")
+    assert "install libosmesa6" in film(tmp_path, PYTHONPATH=str(tmp_path), **choice)
+    assert not (tmp_path / "videos").exists()

@@ -1,0 +1,37 @@
+import pytest
+
+from gengap.model.agent import Learner
+from gengap.model.world import WorldSpec
+from gengap.pipeline import resources
+
+CARTPOLE = WorldSpec(kind="dm_control", name="cartpole-swingup")
+HUMANOID = WorldSpec(kind="dm_control", name="humanoid-run")
+
+
+def needs(world=CARTPOLE, attempt=1, **changes):
+    learner = Learner(**{"algorithm": "sac", "engine": "native", "steps": 500_000} | changes)
+    return resources.training(world, learner, attempt)
+
+
+@pytest.mark.parametrize(
+    "more", [{"engine": "rllib"}, {"steps": 5_000_000}, {"world": HUMANOID}, {"attempt": 2}]
+)
+def test_more_work_gets_more_memory_and_time(more):
+    assert needs(**more).mem_mb > needs().mem_mb
+    assert needs(**more).runtime > needs().runtime
+
+
+@pytest.mark.parametrize("more", [{"updates_per_step": 1}, {"hidden": [512, 512]}])
+def test_heavier_updates_get_more_time(more):
+    assert needs(hyperparameters=more).runtime > needs().runtime
+
+
+def test_memory_stops_growing_when_the_buffer_is_full():
+    assert needs(steps=10**6).mem_mb == needs(steps=10**8).mem_mb
+
+
+def test_evaluation_and_analysis_follow_the_episodes_and_the_attempt():
+    for job in (lambda *a: resources.evaluation(CARTPOLE, *a), resources.analysis):
+        small, large, retried = job(600, 1), job(2_500_000, 1), job(600, 2)
+        assert small.mem_mb < min(large.mem_mb, retried.mem_mb)
+        assert small.runtime < min(large.runtime, retried.runtime)

@@ -1,0 +1,131 @@
+import json
+import traceback
+from dataclasses import asdict
+
+import pytest
+
+from gengap.evaluation.table import empty_table, write_episodes
+from gengap.files import write_json, write_text
+from gengap.model.fields import fingerprint
+from gengap.pipeline.prepare import prepare
+from gengap.pipeline.status import MAX_LISTED, report, standing
+from gengap.study.loading import parse_study
+from gengap.training.directory import RunDirectory
+from gengap.training.progress import Progress
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def design_of(steps=1000, seeds=8, **keys):
+    agents = {"ppo": {"algorithm": "ppo", "steps": steps}}
+    study = {"name": "s", "tasks": "walker-walk", "seeds": list(range(seeds)), "agents": agents}
+    return prepare(parse_study(study | keys))
+
+
+def folder_and_key(design, run):
+    return RunDirectory(design.layout.directory(run)), fingerprint(design.training(run).plain())
+
+
+def finish(design, run, evaluated=False, **entries):
+    folder, key = folder_and_key(design, run)
+    record = {"fingerprint": key, "status": "finished", "warnings": []} | entries
+    folder.publish({"policy.onnx": b"", "curve.csv": b"", "run.json": json.dumps(record).encode()})
+    if evaluated:
+        write_episodes(empty_table(), folder.path / "episodes.parquet", design.evaluation(run))
+
+
+def advance(design, run):
+    folder, key = folder_and_key(design, run)
+    write_json(folder.progress, asdict(Progress(key, 250, 1000, seconds_left=7200, score=12.5)))
+    return folder
+
+
+def printed(error):
+    try:
+        raise error
+    except BaseException:
+        return traceback.format_exc()
+
+
+def test_every_state_is_counted_and_explained():
+    design = design_of()
+    done, trained, running, killed, crashed, unevaluable, diverged, _ = design.runs
+    finish(design, done, evaluated=True, warnings=["GPU NOT USED"])
+    finish(design, trained)
+    advance(design, killed)
+    advance(design, crashed)
+    write_text(design.layout.log("train", crashed), printed(OSError("disk on fire")))
+    finish(design, unevaluable)
+    write_text(design.layout.log("evaluate", unevaluable), "Error: wrong shape\n")
+    finish(design, diverged, status="diverged", cause="NaN weights", steps=1200)
+    with advance(design, running).locked():
+        text = report(design)
+
+    assert text == (
+        "s: 1 of 8 runs done\n\n"
+        "task         agent  done  to evaluate  under way  interrupted  failed  diverged  waiting\n"
+        "walker-walk  ppo       1            1          1            1       2         1        1\n"
+        "\nUnder way:\n"
+        "  walker-walk/ppo/seed-2: 250 of 1,000 steps, return 12.5, 2.0 h left\n"
+        "\nInterrupted:\n"
+        "  walker-walk/ppo/seed-3: at 250 of 1,000 steps\n"
+        "\nFailed:\n"
+        "  walker-walk/ppo/seed-4: OSError: disk on fire "
+        "(see results/s/logs/train/walker-walk/ppo/seed-4.log)\n"
+        "  walker-walk/ppo/seed-5: Error: wrong shape "
+        "(see results/s/logs/evaluate/walker-walk/ppo/seed-5.log)\n"
+        "\nDiverged:\n"
+        "  walker-walk/ppo/seed-6: NaN weights at step 1,200\n"
+        "\nWarnings:\n"
+        "  walker-walk/ppo/seed-0: GPU NOT USED"
+    )
+
+
+def test_work_under_other_settings_does_not_count():
+    design = design_of()
+    done, interrupted = design.runs[:2]
+    finish(design, done, evaluated=True)
+    advance(design, interrupted)
+    assert standing(design_of(evaluation={"episodes": 5}), done).state == "to evaluate"
+    assert standing(design_of(steps=2000), done).state == "waiting"
+    assert standing(design_of(steps=2000), interrupted).state == "waiting"
+
+
+class Odd(Exception):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("log", "error"),
+    [
+        (printed(KeyError("a")) + printed(Odd("last\nof two lines")) + "bye\n", "Odd: last (see"),
+        ("x" * 100_000 + "\n" + printed(MemoryError()), "MemoryError (see"),
+        (printed(KeyboardInterrupt()), None),
+        ("WARNING Could not write the checkpoint of step 5: [Errno 28] No space left\n", None),
+    ],
+    ids=["the last", "after a long log", "Ctrl-C", "a warning"],
+)
+def test_the_error_is_found_in_the_log(log, error):
+    design = design_of()
+    advance(design, run := design.runs[0])
+    write_text(design.layout.log("train", run), log)
+    state, detail, _ = standing(design, run)
+    assert state == ("failed" if error else "interrupted")
+    assert (error or "") in detail
+
+
+def test_a_failed_part_of_a_split_evaluation_is_found():
+    design = design_of(evaluation={"jobs": 3})
+    finish(design, run := design.runs[0])
+    write_text("results/s/logs/evaluate/walker-walk/ppo/seed-0.2-of-3.log", "Error: no\n")
+    assert standing(design, run).state == "failed"
+
+
+def test_long_lists_are_cut():
+    design = design_of(seeds=MAX_LISTED + 4)
+    for run in design.runs:
+        advance(design, run)
+    assert report(design).endswith("steps\n  and 4 more")
