@@ -62,6 +62,8 @@ class Agent(Section):
     """Control steps per action, where this agent's differs from the family's."""
     arguments: Arguments = {}
     """Constructor arguments of the environment for this agent alone, such as its reward."""
+    depends_on: Annotated[tuple[str, ...], OneOrMore] = ()
+    """Files or globs that decide this agent's results, and that gengap cannot see being read."""
 
 
 class TrainedAgent(Learner, Agent):
