@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from pydantic import model_validator
+
 from gengap.errors import GengapError
 from gengap.model.agent import Agent, TrainedAgent
+from gengap.model.axis import Axis
 from gengap.model.fields import Section
 from gengap.model.job import Draw
 from gengap.model.world import WorldSpec
@@ -16,14 +19,27 @@ class Family(Section):
     weights: dict[int, float]
     """By instance. They sum to 1."""
     nominal: int
-    whole: tuple[str, ...] = ()
-    """The parameters that take whole numbers only."""
+    axes: dict[str, Axis] = {}
+    """By parameter, in the order of the definition."""
     lower_is_better: bool = False
     lowest_return: float | None = None
     highest_return: float | None = None
     planned: tuple[int, ...] = ()
     """The instances that a budget picks; empty without a budget."""
     plan: dict[str, Any] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _infer_axes(cls, data: Any) -> Any:
+        """An older `scope.json` has only the instances, and a list of the whole parameters."""
+        if not isinstance(data, dict) or "axes" in data:
+            return data
+        points, whole = data["points"].values(), data.get("whole", ())
+        axes = {
+            name: Axis(values=tuple(sorted({point[name] for point in points})), whole=name in whole)
+            for name in next(iter(points))
+        }
+        return {key: value for key, value in data.items() if key != "whole"} | {"axes": axes}
 
     def span(self, parameter: str) -> tuple[float, float]:
         values = [point[parameter] for point in self.points.values()]
@@ -56,7 +72,7 @@ class Family(Section):
         return {name: Draw(choices=(value,)) for name, value in point.items()}
 
     def _draw(self, name: str, low: float, high: float) -> Draw:
-        if name not in self.whole:
+        if not self.axes[name].whole:
             return Draw(uniform=(low, high)) if low < high else Draw(choices=(low,))
         if low % 1 or high % 1:
             raise GengapError(f"{name} takes whole numbers, so its range cannot be [{low}, {high}]")

@@ -89,6 +89,9 @@ OneOrMore = BeforeValidator(_listed)
 AnyCase = BeforeValidator(_lowered)
 Distinct = AfterValidator(_distinct)
 
+Level = bool | int | float | str
+"""One value of a parameter."""
+
 Number = Annotated[float, BeforeValidator(_number)]
 Whole = Annotated[int, BeforeValidator(_number)]
 Value = Annotated[int | float, BeforeValidator(_number)]
@@ -100,4 +103,5 @@ Count = Annotated[Whole, Field(ge=1)]
 Natural = Annotated[Whole, Field(ge=0)]
 Seed = Annotated[Whole, Field(ge=0, lt=2**31)]
 Arguments = dict[str, Annotated[Any, BeforeValidator(_maybe_number)]]
+Text = Annotated[str, Field(coerce_numbers_to_str=True, min_length=1, max_length=200)]
 Name = Annotated[str, Field(coerce_numbers_to_str=True), AfterValidator(_path_safe)]

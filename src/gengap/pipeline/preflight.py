@@ -75,7 +75,7 @@ def _check_learner(agent: TrainedAgent, family: Family, world: World) -> None:
         for name, bounds in family.training_ranges(agent).items():
             for value in bounds:
                 world.check(nominal | {name: value})
-            if name not in family.whole and bounds[0] < bounds[1]:
+            if not family.axes[name].whole and bounds[0] < bounds[1]:
                 with _blame(f"{name} is drawn as a fraction unless it has `whole: true`"):
                     probe.check_playable(world, nominal | {name: sum(bounds) / 2})
     if family.lower_is_better and not probe.has_own_score(world, nominal):

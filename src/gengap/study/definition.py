@@ -19,6 +19,7 @@ from gengap.model.fields import (
     Positive,
     Section,
     Seed,
+    Text,
     Value,
 )
 from gengap.model.world import Target, WorldSpec
@@ -41,8 +42,12 @@ class Parameter(Target):
     """With normal weights. Default: a quarter of the span of the values."""
     whole: bool = False
     """Samples and random training take whole numbers only."""
+    log: bool = False
+    """Grids, samples and random training treat equal ratios as equal steps."""
     verify: bool = True
     """Refuse the parameter if random play shows no effect of it."""
+    label: Text | None = None
+    unit: Text | None = None
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
@@ -50,6 +55,8 @@ class Parameter(Target):
             raise GengapError("give values or range, not both")
         if self.points and not self.range:
             raise GengapError("points goes with range")
+        if self.log and min(self.range or self.values or [1]) <= 0:
+            raise GengapError("log needs values above 0")
         return self
 
     def target(self, name: str) -> Target:
@@ -88,6 +95,8 @@ class FamilyDefinition(Section):
     """Default: the file's `weight` column if it has one, and otherwise uniform."""
     lowest_return: Number | None = None
     lower_is_better: bool | None = None
+    depends_on: Annotated[tuple[str, ...], OneOrMore] = ()
+    """Globs of files that the simulator reads where gengap cannot see it."""
 
     @model_validator(mode="before")
     @classmethod

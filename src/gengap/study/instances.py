@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Collection
 
 from gengap.errors import GengapError, unknown
+from gengap.model import builtin
+from gengap.model.axis import Axis
 from gengap.model.family import Family
 from gengap.study.definition import FamilyDefinition, Parameter, check_size
 
@@ -28,6 +30,7 @@ def spell_out(
     else:
         points, stated = _grid(definition)
     points = [_typed(point, whole) for point in points]
+    axes = {name: _axis(definition, name, name in whole, points) for name in parameters}
     weights = _weights(definition, points, stated, nominal)
 
     found = (i for i, point in enumerate(points) if _same(point, nominal))
@@ -39,8 +42,24 @@ def spell_out(
         points=dict(enumerate(points, 1)),
         weights=dict(enumerate(weights, 1)),
         nominal=position + 1,
-        whole=tuple(whole),
+        axes=axes,
     )
+
+
+def _axis(definition: FamilyDefinition, name: str, whole: bool, points: list[Point]) -> Axis:
+    parameter = definition.parameters[name]
+    if whole and any(end % 1 for end in parameter.range or ()):
+        raise GengapError(f"{name} takes whole numbers, so its range cannot be {parameter.range}")
+    stated = parameter.model_dump(include={"range", "log", "label", "unit", "relative"})
+    is_scale = definition.dm_control in builtin.TASKS and parameter.target(name).argument == "scale"
+    if is_scale and not (parameter.label or parameter.unit):
+        stock = builtin.scale_axis(str(definition.dm_control))
+        stated |= stock.model_dump(include={"label", "unit", "relative", "stock"})
+    if not parameter.range:
+        listed = [point[name] for point in points]
+        sampled = definition.instances.sample
+        stated["values"] = _levels(name, parameter) if sampled else list(dict.fromkeys(listed))
+    return Axis(whole=whole, **stated)
 
 
 def _nominal(name: str, parameter: Parameter, stock_value: Callable[[str], float]) -> float:
@@ -68,6 +87,8 @@ def _levels(name: str, parameter: Parameter) -> list[float]:
     if not (parameter.range and parameter.points) or len(set(parameter.range)) == 1:
         raise GengapError(f"parameter {name!r} needs values, or range: [low, high] with points")
     (low, high), gaps = parameter.range, parameter.points - 1
+    if parameter.log:
+        return [float(f"{low * (high / low) ** (i / gaps):.12g}") for i in range(gaps + 1)]
     return [float(f"{(low * (gaps - i) + high * i) / gaps:.12g}") for i in range(gaps + 1)]
 
 
@@ -121,10 +142,8 @@ def _sample(definition: FamilyDefinition, whole: Collection[str]) -> list[Point]
             return levels[int(rng.random() * len(levels))]
         if not parameter.range:
             raise GengapError(f"parameter {name!r} needs values or a range")
-        low, high = parameter.range
-        if name in whole:
-            return low + int(rng.random() * (high - low + 1))
-        return low + rng.random() * (high - low)
+        axis = Axis(range=parameter.range, whole=name in whole, log=parameter.log)
+        return float(axis.quantile(rng.random()))
 
     return [
         {name: draw(name, parameter) for name, parameter in definition.parameters.items()}
