@@ -8,6 +8,7 @@ from gengap.errors import GengapError, unknown
 from gengap.model import rllib_settings
 from gengap.model.algorithms import ALGORITHMS, Hyperparameters
 from gengap.model.fields import AnyCase, Arguments, Count, Interval, OneOrMore, Positive, Section
+from gengap.model.style import Look
 
 
 class Learner(Section):
@@ -53,7 +54,7 @@ class PolicySource(Section):
     controller: str | None = None
 
 
-class Agent(Section):
+class Agent(Look):
     tasks: Annotated[tuple[str, ...], OneOrMore] = ()
     """The study's tasks that this agent runs on. Default: all."""
     budget: bool = True
