@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gengap.errors import GengapError
-from gengap.ingest import tabular
+from gengap.ingest import formats
 from gengap.ingest.tabular import holds_numbers, numbers, read_table
 from gengap.report.spreadsheet import write_csv
 
@@ -65,7 +65,12 @@ def test_text_as_people_save_it(saved, content):
         ("a;x\nq;1,234\n", r"line 2: 'x' is '1,234', which could mean 1.234 or 1234"),
         ("a;x\nq;7\nr;1.234\n", r"line 3: 'x' is '1.234', which could mean"),
         ('a,x\nq,"1,234"\n', "could mean"),
-        ('a,x\nq,"0,5"\nr,1.234\n', "could mean"),
+        ('a,x\nq,"0,5"\nr,1.234\n', "one decimal mark"),
+        ("a\tx\nq\t987\nr\t1.234\n", "could mean"),
+        ("hidden;x\n64,64;812.345\n", "could mean"),
+        ("hidden\tx\n64,64\t1,234\n", "could mean"),
+        ("gpus\tx\n0,1\t812.345\n", "could mean"),
+        ("version;x\n1.2;812,345\n", "could mean"),
         ("a;x\nq;0,5\nr;0.5\n", "line 3.*one decimal mark"),
         ("Title\n\na,x\nq,1\n\nr,oops\n", r"line 6: 'x' is 'oops'"),
         ("a,x\nq,1\nr,\ns,\n", r"line 3: 'x' is empty \(and 1 more"),
@@ -90,10 +95,33 @@ def test_what_cannot_be_read_is_named(saved, content, message):
         numbers(read_table(saved(content)), "x")
 
 
-def test_a_doubtful_number_is_settled_by_another_column_or_an_option(saved):
-    assert numbers(read_table(saved("w;x\n0,5;1,234\n")), "x").tolist() == [1.234]
-    assert numbers(read_table(saved("w;x\n0,5;1.234\n")), "x").tolist() == [1234]
+@pytest.mark.parametrize(
+    ("content", "value"),
+    [
+        ("w;x\n0,5;1,234\n", 1.234),
+        ("w;x\n12,25;1,234\n", 1.234),
+        ("w;x\n0,5;1.234\n", 1234),
+        ("w;x\n0.5;1.234\n", 1.234),
+        ("w\tx\n0,5\t1,234\n", 1.234),
+        ("w\tx\n0.5\t1,234\n", 1234),
+        ("w\tx\nq\t812.345\n", 812.345),
+        ("hidden\tx\n64,64\t812.345\n", 812.345),
+        ("hidden|x\n400,30|812.345\n", 812.345),
+        ('hidden,x\n"64,64",812.345\n', 812.345),
+    ],
+)
+def test_a_doubtful_number_is_settled_by_the_rest_of_the_table(saved, content, value):
+    assert numbers(read_table(saved(content)), "x").tolist() == [value]
+
+
+def test_a_stated_decimal_mark_settles_any_doubt(saved):
     assert numbers(read_table(saved("w;x\nq;1,234\n"), decimal="."), "x").tolist() == [1234]
+
+
+def test_a_data_frame_is_read_like_a_file_and_left_as_it_was():
+    frame = pd.DataFrame({" X ": [0.5]}, index=pd.Index([7], name="instance"))
+    assert read_table(frame).to_dict("index") == {1: {"instance": 7, "x": 0.5}}
+    assert (list(frame), frame.attrs) == ([" X "], {})
 
 
 def test_a_column_with_one_typo_is_still_numeric(saved):
@@ -130,7 +158,7 @@ def test_a_file_that_is_not_what_its_name_says(saved, name):
 def test_absent_and_oversized_files(saved, tmp_path, monkeypatch):
     with pytest.raises(GengapError, match="cannot read"):
         read_table(tmp_path / "absent.csv")
-    monkeypatch.setattr(tabular, "MAX_BYTES", 5)
+    monkeypatch.setattr(formats, "MAX_BYTES", 5)
     with pytest.raises(GengapError, match="the limit"):
         read_table(saved("a,x\nq,1\n"))
 
