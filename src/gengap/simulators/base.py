@@ -1,8 +1,8 @@
 """The seam between gengap and anything that can be simulated."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -52,6 +52,10 @@ class Simulator(ABC):
         """What the episode that just ended counts as, where that is not the sum of its rewards."""
         return total_reward
 
+    def infos(self, slot: int) -> Sequence[Mapping[str, Any]]:
+        """Gymnasium's `info` for each control step of the slot's latest agent step."""
+        return ()
+
     def render(self, slot: int) -> np.ndarray:
         """A uint8 (height, width, 3) picture of the slot's present state."""
         raise GengapError("this simulator draws no pictures")
@@ -79,6 +83,10 @@ class World(ABC):
     whole_parameters: frozenset[str] = frozenset()
     """Parameters that take whole numbers only."""
     controllers: Mapping[str, Controller] = {}
+    steps_together = False
+    """Whether one step of many slots is far cheaper than many steps of few, and never raises."""
+    threads = 1
+    """How many cores a simulator may use. No result depends on it."""
 
     def __init__(self, spec: WorldSpec) -> None:
         self.spec = spec
@@ -92,3 +100,61 @@ class World(ABC):
 
     @abstractmethod
     def simulator(self, slots: int) -> Simulator: ...
+
+    def untouched(self) -> Simulator:
+        """One slot, for the empty point, of the task as its author built it.
+
+        Pre-flight holds `simulator` against it. A world with a fast path of its own overrides this.
+        """
+        return self.simulator(1)
+
+
+class WrappedSimulator(Simulator):
+    """Passes everything on to another simulator. A subclass overrides what it changes."""
+
+    def __init__(self, inner: Simulator) -> None:
+        self.inner = inner
+
+    def reset(self, slot: int, point: Point, seed: int) -> np.ndarray:
+        return self.inner.reset(slot, point, seed)
+
+    def step(self, slots: np.ndarray, actions: np.ndarray) -> Step:
+        return self.inner.step(slots, actions)
+
+    def score(self, slot: int, total_reward: float) -> float:
+        return self.inner.score(slot, total_reward)
+
+    def infos(self, slot: int) -> Sequence[Mapping[str, Any]]:
+        return self.inner.infos(slot)
+
+    def render(self, slot: int) -> np.ndarray:
+        return self.inner.render(slot)
+
+    def close(self) -> None:
+        self.inner.close()
+
+
+class WrappedWorld(World):
+    """Passes everything on to another world. A subclass overrides what it changes."""
+
+    def __init__(self, spec: WorldSpec, inner: World) -> None:
+        super().__init__(spec)
+        self.inner = inner
+        self.observation_space, self.action_space = inner.observation_space, inner.action_space
+        self.lower_is_better = inner.lower_is_better
+        self.lowest_return, self.highest_return = inner.lowest_return, inner.highest_return
+        self.max_slots, self.step_seconds = inner.max_slots, inner.step_seconds
+        self.whole_parameters, self.controllers = inner.whole_parameters, inner.controllers
+        self.steps_together = inner.steps_together
+
+    def stock_value(self, parameter: str) -> float:
+        return self.inner.stock_value(parameter)
+
+    def check(self, point: Point) -> None:
+        self.inner.check(point)
+
+    def simulator(self, slots: int) -> Simulator:
+        return self.inner.simulator(slots)
+
+    def untouched(self) -> Simulator:
+        return self.inner.untouched()

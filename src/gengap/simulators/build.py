@@ -18,9 +18,10 @@ _KINDS = {
 }
 
 
-def build_world(spec: WorldSpec) -> World:
+def build_world(spec: WorldSpec, threads: int = 1) -> World:
     own = {name: target for name, target in spec.targets.items() if not target.disturbance}
     world = resolve_name(_KINDS[spec.kind])(spec.model_copy(update={"targets": own}))
+    world.threads = threads
     return world if own == spec.targets else DisturbedWorld(spec, world)
 
 

@@ -22,13 +22,18 @@ class BatchedSimulator(Simulator):
     """dm_control itself draws each start, on a model of its own; the slot then takes it over."""
 
     def __init__(
-        self, suite: SuiteTask, task: Callable[[Scene], Task], slots: int, action_repeat: int
+        self,
+        suite: SuiteTask,
+        task: Callable[[Scene], Task],
+        slots: int,
+        action_repeat: int,
+        threads: int,
     ) -> None:
         self._suite, self._action_repeat = suite, action_repeat
         self._starter = suite.environment({}, seed=0)
         self._substeps = round(self._starter.control_timestep() / self._starter.physics.timestep())
         self._models = [suite.model({})] * slots
-        self._scene = scene = Scene(self._models[0], slots)
+        self._scene = scene = Scene(self._models[0], slots, threads)
         self._task = task(scene)
         self._controls, self._warnings = scene.bind("ctrl"), scene.warning[:, :, 1]
         self._steps_left = np.zeros(slots, np.int64)

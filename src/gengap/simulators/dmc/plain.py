@@ -1,5 +1,6 @@
 """Any task of the suite, one dm_control environment per slot."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import mujoco
@@ -19,14 +20,20 @@ class _Episode:
 
 
 class PlainSimulator(Simulator):
-    def __init__(self, suite: SuiteTask, observation_size: int, action_repeat: int) -> None:
-        self._suite, self._action_repeat = suite, action_repeat
+    def __init__(
+        self,
+        suite: SuiteTask,
+        environment: Callable[[Point, int], control.Environment],
+        observation_size: int,
+        action_repeat: int,
+    ) -> None:
+        self._suite, self._environment, self._action_repeat = suite, environment, action_repeat
         self._blank = np.zeros(observation_size, np.float32)
         self._episodes: dict[int, _Episode] = {}
         self._cameras = Cameras(suite)
 
     def reset(self, slot: int, point: Point, seed: int) -> np.ndarray:
-        env = self._suite.environment(point, seed)
+        env = self._environment(point, seed)
         observation = start(env)
         self._episodes[slot] = _Episode(env, self._suite.control_steps, observation is None)
         self._cameras.follow(slot, point, seed)

@@ -4,10 +4,9 @@ import copy
 import inspect
 import math
 from collections.abc import Callable, Mapping
-from functools import cache, lru_cache
-from importlib import import_module
+from functools import lru_cache
+from importlib.util import find_spec, module_from_spec
 from typing import Any
-from unittest.mock import patch
 
 import mujoco
 import numpy as np
@@ -47,7 +46,7 @@ class SuiteTask:
         domain, task = split_name(name)
         self.name, self.targets = name, targets
         self._paired = stock_contacts and domain in PAIRED_DOMAINS
-        self._module = import_module(f"dm_control.suite.{domain}")
+        self._module = _private_domain(domain)
         self._factory, self._arguments = self._module.SUITE[task], arguments
         accepted = set(inspect.signature(self._factory).parameters) - {"random"}
         for argument in arguments.keys() - accepted:
@@ -87,18 +86,9 @@ class SuiteTask:
         return self.environment_on(make_model, seed)
 
     def environment_on(self, make_model: Callable[..., Any], seed: int) -> control.Environment:
-        """The same, on whatever `make_model(xml, assets)` returns.
-
-        Many tasks generate their XML, and it shows only where they hand it to their Physics.
-        """
-        physics = _headless(self._module.Physics)
-
-        def from_xml_string(xml: str | bytes, assets: dict[str, bytes]) -> Any:
-            text = xml.decode() if isinstance(xml, bytes) else xml
-            return physics.from_model(wrapper.MjModel(make_model(text, assets)))
-
-        with patch.object(self._module.Physics, "from_xml_string", from_xml_string):
-            return self._factory(random=seed, **self._arguments)
+        """The same, on whatever `make_model(xml, assets)` returns."""
+        self._module.Physics.make_model = make_model
+        return self._factory(random=seed, **self._arguments)
 
     def _parse(self, xml: str, visual: bool) -> mujoco.MjSpec:
         spec = mujoco.MjSpec.from_string(xml, include=self._assets, assets=self._assets)
@@ -136,11 +126,24 @@ def _strip(spec: mujoco.MjSpec) -> None:
     spec.option.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_ENERGY)
 
 
-@cache
-def _headless(physics: type) -> Any:
-    class Headless(physics):
+def _private_domain(domain: str) -> Any:
+    """A copy of dm_control's module for the domain, whose tasks build on a `Physics` of ours.
+
+    Many tasks generate their XML, and it shows only where they hand it to their `Physics`.
+    """
+    spec: Any = find_spec(f"dm_control.suite.{domain}")
+    module: Any = module_from_spec(spec)
+    spec.loader.exec_module(module)
+
+    class Physics(module.Physics):
+        make_model: Callable[[str, dict[str, bytes]], mujoco.MjModel]
         contexts = None  # or quadruped-escape would open GL in order to upload its terrain
         attempts = 0
+
+        @classmethod
+        def from_xml_string(cls, xml: str | bytes, assets: dict[str, bytes]) -> Any:
+            text = xml.decode() if isinstance(xml, bytes) else xml
+            return cls.from_model(wrapper.MjModel(cls.make_model(text, assets)))
 
         def after_reset(self) -> None:
             # Some tasks draw starts until nothing touches: for ever, if a parameter rules it out.
@@ -149,4 +152,5 @@ def _headless(physics: type) -> Any:
                 raise RuntimeError(f"no collision-free state in {_START_ATTEMPTS} attempts")
             super().after_reset()
 
-    return Headless
+    module.Physics = Physics
+    return module

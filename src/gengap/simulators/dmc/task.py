@@ -21,8 +21,8 @@ class Scene(Batch):
     because rewards depend on them and both parameters and resets can change them.
     """
 
-    def __init__(self, model: mujoco.MjModel, slots: int) -> None:
-        super().__init__(model, slots, nthread=1, persistent=True)
+    def __init__(self, model: mujoco.MjModel, slots: int, threads: int = 1) -> None:
+        super().__init__(model, slots, nthread=min(threads, slots), persistent=True)
         self.geom_size = np.tile(model.geom_size, (slots, 1, 1))
         self.site_size = np.tile(model.site_size, (slots, 1, 1))
 

@@ -1,9 +1,11 @@
 """A dm_control task under any values of its parameters."""
 
 import copy
+from collections.abc import Callable
 
 import mujoco
 import numpy as np
+from dm_control.rl import control
 from gymnasium import spaces
 
 from gengap.errors import GengapError, unknown
@@ -40,6 +42,7 @@ class DmcWorld(World):
         nudged = [self._nudged(each) for each in edits]
         batchable = spec.arguments.keys() <= {"time_limit"} and all(map(self._fits_batch, nudged))
         self._task = DOMAINS[domain].TASKS.get(task) if domain in DOMAINS and batchable else None
+        self.steps_together = self._task is not None
 
     def stock_value(self, parameter: str) -> float:
         return mjcf.stock_value(self._suite.load, self._suite.targets[parameter])
@@ -54,8 +57,18 @@ class DmcWorld(World):
 
     def simulator(self, slots: int) -> Simulator:
         if self._task:
-            return BatchedSimulator(self._suite, self._task, slots, self.action_repeat)
-        return PlainSimulator(self._suite, self.observation_space.shape[0], self.action_repeat)
+            return BatchedSimulator(
+                self._suite, self._task, slots, self.action_repeat, self.threads
+            )
+        return self._plain(self._suite.environment)
+
+    def untouched(self) -> Simulator:
+        stock = mujoco.MjModel.from_xml_string
+        return self._plain(lambda _, seed: self._suite.environment_on(stock, seed))
+
+    def _plain(self, environment: Callable[[Point, int], control.Environment]) -> Simulator:
+        size = self.observation_space.shape[0]
+        return PlainSimulator(self._suite, environment, size, self.action_repeat)
 
     def _nudged(self, target: Target) -> mujoco.MjModel:
         """The model slightly off stock, once it is certain that a reset leaves the change alone."""

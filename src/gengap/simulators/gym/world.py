@@ -7,18 +7,16 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium import spaces
 from gymnasium.envs.classic_control import CartPoleEnv
 from gymnasium.envs.registration import load_env_creator
 
 from gengap.errors import GengapError, unknown
 from gengap.model.world import WorldSpec
 from gengap.plugins import import_object
-from gengap.simulators.base import Point, Simulator, Step, World
+from gengap.simulators.base import Point, Simulator, World
 from gengap.simulators.gym import mujoco_model
-
-MAX_STEPS = 100_000
-"""Of one episode."""
+from gengap.simulators.gym.simulator import GymSimulator
+from gengap.simulators.gym.spaces import flat, supported
 
 
 class GymWorld(World):
@@ -32,8 +30,8 @@ class GymWorld(World):
             self._check_arguments()
         with self.environment({}) as env:
             self._check_targets(env.unwrapped)
-            self.observation_space = _flat(env.observation_space)
-            self.action_space = _supported(env.action_space)
+            self.observation_space = flat(env.observation_space)
+            self.action_space = supported(env.action_space)
             self.step_seconds = self.action_repeat / (env.metadata.get("render_fps") or 30)
 
     def _check_arguments(self) -> None:
@@ -83,7 +81,7 @@ class GymWorld(World):
             return _numeric_attribute(env.unwrapped, str(target.attribute))
 
     def simulator(self, slots: int) -> Simulator:
-        return _GymSimulator(self)
+        return GymSimulator(self.environment, self.action_space, self.action_repeat)
 
 
 def _constructor(spec: WorldSpec) -> tuple[Callable[..., gym.Env], Callable, dict[str, Any]]:
@@ -116,65 +114,3 @@ def _numeric_attribute(env: gym.Env, name: str) -> float:
     if name not in numeric:
         raise unknown(f"numeric attribute of {type(env).__name__}", name, numeric)
     return float(numeric[name])
-
-
-def _flat(space: gym.Space) -> spaces.Box:
-    flat = spaces.flatten_space(space)
-    if not isinstance(flat, spaces.Box):
-        raise GengapError(f"observations must flatten to a vector, which {space} does not")
-    return spaces.Box(flat.low.astype(np.float32), flat.high.astype(np.float32))
-
-
-def _supported(space: gym.Space) -> spaces.Box | spaces.Discrete:
-    if isinstance(space, spaces.Discrete) and space.start == 0:
-        return spaces.Discrete(int(space.n))
-    if isinstance(space, spaces.Box) and len(space.shape) == 1 and space.is_bounded():
-        return _flat(space)
-    raise GengapError(f"actions must be a bounded vector or Discrete(n), not {space}")
-
-
-class _GymSimulator(Simulator):
-    def __init__(self, world: GymWorld) -> None:
-        self._world = world
-        self._envs: dict[int, gym.Env] = {}
-        self._points: dict[int, Point] = {}
-        self._infos: dict[int, dict[str, Any]] = {}
-        self._lengths: dict[int, int] = {}
-
-    def reset(self, slot: int, point: Point, seed: int) -> np.ndarray:
-        if self._points.get(slot) != point:
-            if slot in self._envs:
-                self._envs.pop(slot).close()
-            self._envs[slot], self._points[slot] = self._world.environment(point), dict(point)
-            if _supported(self._envs[slot].action_space) != self._world.action_space:
-                raise GengapError(f"all instances must share their action bounds, unlike {point}")
-        env, self._lengths[slot] = self._envs[slot], 0
-        return np.array(spaces.flatten(env.observation_space, env.reset(seed=seed)[0]), np.float32)
-
-    def step(self, slots: np.ndarray, actions: np.ndarray) -> Step:
-        rows = [self._step(slot, action) for slot, action in zip(slots, actions, strict=True)]
-        observation, reward, terminated, truncated = zip(*rows, strict=True)
-        rewards = np.array(reward, np.float64)
-        ended = np.array(terminated, bool) | np.isnan(rewards)
-        return Step(np.array(observation, np.float32), rewards, ended, np.array(truncated, bool))
-
-    def _step(self, slot: int, action: np.ndarray) -> tuple[Any, float, bool, bool]:
-        env, total = self._envs[slot], 0.0
-        for _ in range(self._world.action_repeat):
-            observation, reward, terminated, truncated, self._infos[slot] = env.step(action)
-            total += float(reward)
-            if terminated or truncated:
-                break
-        self._lengths[slot] += 1
-        if self._lengths[slot] >= MAX_STEPS and not (terminated or truncated):
-            raise GengapError(f"an episode did not end in {MAX_STEPS:,} steps: add a time limit")
-        if mujoco_model.is_unstable(env.unwrapped):
-            total = np.nan
-        return spaces.flatten(env.observation_space, observation), total, terminated, truncated
-
-    def score(self, slot: int, total_reward: float) -> float:
-        return self._infos[slot].get("episode_score", total_reward)
-
-    def close(self) -> None:
-        for env in self._envs.values():
-            env.close()
