@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 import gengap
+from gengap.analysis.arrays import instance_table
 from gengap.ingest.scores import read_scores
 from gengap.report.spreadsheet import write_csv
 from gengap.study.loading import read_yaml
@@ -96,7 +97,7 @@ def main() -> None:
         results = read_scores(path)
         for task, episodes in results.episodes.groupby("task"):
             scores = episodes.pivot_table("return", "instance", "agent")
-            instances = results.tasks[task].instances
+            instances = instance_table(results.scope.families[task])
             measured[f"{task} ({len(instances)})"] = measure(instances, scores)
     table = pd.concat(measured)
     summary = np.exp(np.log(table).mean())

@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from gengap.analysis.results import Results, Task
 from gengap.analysis.tables import Analysis
+from gengap.ingest.scores.instances import family_of
+from gengap.model.evidence import Evidence
+from gengap.model.scope import Scope
 from gengap.model.settings import AnalysisSettings
 
 HOSTILE = ["<b>x</b>", "=1+1", "a_b & c", "$x^$"]
@@ -29,14 +31,30 @@ def episodes(returns, task="task", labels=None):
     return pd.DataFrame(rows, columns=["task", "agent", "seed", "instance", "return"])
 
 
-def one_task(returns, instances=None, *, nominal=0, missing=(), protocols=None, **about):
+def evidence(table, families, *, train_on=None, ranges=None, missing=(), transfer=None, **scope):
+    """Agents that `train_on` leaves out were trained on the nominal instance."""
+    agents = [*table["agent"].unique(), *(agent for _, agent, _ in missing)]
+    scope = Scope(
+        families=families,
+        train_on=dict.fromkeys(agents, "nominal") | (train_on or {}),
+        ranges=ranges or {},
+        transfer=transfer is not None,
+        **scope,
+    )
+    return Evidence(scope, table, missing, transfer)
+
+
+def one_task(
+    returns, instances=None, *, nominal=0, missing=(), train_on=None, ranges=None, **about
+):
     if instances is None:
         instances = family(len(next(iter(returns.values()))[0]))
-    return Results(
+    return evidence(
         episodes(returns, labels=instances.index),
-        {"task": Task(instances, nominal, **about)},
-        protocols or {},
-        [("task", *run) for run in missing],
+        {"task": family_of(instances, nominal, **about)},
+        train_on=train_on,
+        ranges=ranges,
+        missing=[("task", *run) for run in missing],
     )
 
 

@@ -1,6 +1,6 @@
 """The errors that are meant for users."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -19,3 +19,9 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> GengapError:
     if nearest := get_close_matches(str(name).lower(), lowered, n=1, cutoff=0.5):
         return GengapError(f"unknown {kind} {name!r}; did you mean {lowered[nearest[0]]!r}?")
     return GengapError(f"unknown {kind} {name!r}; choose from: {', '.join(names) or 'none'}")
+
+
+def name_instances(names: Sequence[object], most: int = 5) -> str:
+    """As in "instances 3, 4"; a long list is cut short."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return f"instance{'s' * (len(names) > 1)} {', '.join(map(str, names[:most]))}{more}"

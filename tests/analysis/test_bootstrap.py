@@ -4,8 +4,6 @@ from made_up_results import analyse, family, one_task
 from pytest import approx
 from scipy import stats
 
-from gengap.analysis.results import Protocol
-
 RNG = np.random.default_rng(0)
 X, Y = RNG.integers(0, 20, (5, 7)), RNG.integers(2, 22, (4, 7))
 
@@ -41,8 +39,8 @@ def test_weights_count():
 
 @pytest.mark.parametrize("each", ["", "x", "xy"])
 def test_intervals_agree_with_plain_resampling(each):
-    protocols = {agent: Protocol("each") for agent in each}
-    analysis = analyse(one_task({"x": X, "y": Y}, protocols=protocols), bootstrap={"samples": 4000})
+    train_on = dict.fromkeys(each, "each")
+    analysis = analyse(one_task({"x": X, "y": Y}, train_on=train_on), bootstrap={"samples": 4000})
     x, y = resample(X, "x" in each), resample(Y, "y" in each)
     expected = np.quantile(stats.trim_mean(x.reshape(len(x), -1), 0.25, 1), [0.025, 0.975])
     assert analysis.iqm.loc[0, ["low", "high"]].tolist() == approx(expected, abs=0.2)
@@ -60,7 +58,7 @@ def test_many_instances_do_not_hide_that_there_are_few_policies():
 
 def test_only_the_seed_moves_an_interval():
     def low(returns, seed):
-        results = one_task(returns, protocols={"x": Protocol("each")})
+        results = one_task(returns, train_on={"x": "each"})
         return analyse(results, bootstrap={"seed": seed}).iqm.set_index("agent").loc["x", "low"]
 
     scores = np.random.default_rng(2).random((5, 7))

@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
-from made_up_results import analyse, episodes, family, one_task
+from made_up_results import analyse, episodes, evidence, family, one_task
 from pytest import approx
 
-from gengap.analysis.results import Results, Task
+from gengap.ingest.scores.instances import family_of
 
 INSTANCES = family(5, [0, 1, 4, 2, 3])
 RETURNS = {"a": [[1, 10, 40, 20, 20]], "b": [[99, 30, 30, 20, 10]]}
@@ -48,16 +48,23 @@ def test_rank_probabilities_share_ties():
 def test_pooled_ranks_draw_one_instance_of_each_task():
     returns = {"a": [[0, 10]], "b": [[6, 6]]}  # a leads only if both draws are instance 1
     table = pd.concat([episodes(returns, task) for task in "xy"])
-    tasks = {task: Task(family(2, [1, 3]), None, False, 0, 10) for task in "xy"}
-    ranks = analyse(Results(table, tasks), bootstrap={"samples": 20_000}).ranks
+    tasks = {
+        task: family_of(
+            family(2, [1, 3]), None, lower_is_better=False, lowest_return=0, highest_return=10
+        )
+        for task in "xy"
+    }
+    ranks = analyse(evidence(table, tasks), bootstrap={"samples": 20_000}).ranks
     assert ranks.query("task == 'all tasks'")["probability"].iloc[0] == approx(9 / 16, abs=0.01)
-    tasks["y"] = Task(family(2), None, True, 0, 10)
-    assert "all tasks" not in set(analyse(Results(table, tasks)).ranks["task"])
+    tasks["y"] = family_of(
+        family(2), None, lower_is_better=True, lowest_return=0, highest_return=10
+    )
+    assert "all tasks" not in set(analyse(evidence(table, tasks)).ranks["task"])
 
 
 def test_tasks_of_unknown_range_are_pooled_only_once_normalised():
     table = pd.concat([episodes({"a": [[0, 1]]}, "x"), episodes({"a": [[2e3, 9e3]]}, "y")])
-    results = Results(table, {task: Task(family(2)) for task in "xy"})
+    results = evidence(table, {task: family_of(family(2)) for task in "xy"})
     assert "all tasks" not in set(analyse(results).iqm["task"])
     assert analyse(results, normalize={"baseline": "a"}).pooled
     assert analyse(results, normalize={"range": [0, 1e4]}).pooled

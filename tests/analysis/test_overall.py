@@ -57,7 +57,7 @@ def test_a_budget_estimates_only_the_agents_that_need_it(method):
     some = [
         [s + d if i in planned.instances else None for i, s in enumerate(scores)] for d in offsets
     ]
-    analysis = analyse(one_task({"all": [scores], "some": some}, instances, plan=planned))
+    analysis = analyse(one_task({"all": [scores], "some": some}, instances, plan=planned.picks))
     exact, estimated = analysis.overall.itertuples()
     assert (exact.overall, exact.estimated) == (approx(scores @ instances["weight"]), False)
     value, low, _ = planned.estimate(dict(enumerate(scores)))
@@ -80,7 +80,7 @@ def test_a_planned_instance_that_was_not_run_is_named():
     instances = family(8, x=range(8))
     planned = plan(instances, 4)
     scores = [[i if i in planned.instances[1:] else None for i in range(8)]]
-    row = analyse(one_task({"a": scores}, instances, plan=planned)).overall.iloc[0]
+    row = analyse(one_task({"a": scores}, instances, plan=planned.picks)).overall.iloc[0]
     assert row["estimated"] and f"not run on instance {planned.instances[0]}" in row["note"]
 
 

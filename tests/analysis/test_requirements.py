@@ -1,13 +1,12 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
-from made_up_results import analyse, episodes, family, one_task
+from made_up_results import analyse, episodes, evidence, family, one_task
 from pytest import approx
 
-from gengap.analysis.approximation import Plan
 from gengap.errors import GengapError
+from gengap.ingest.scores.instances import family_of
+from gengap.model.picks import Picks
 
 INSTANCES = family(6, [1, 1, 4, 2, 1, 1], scale=[0.6, 0.8, 1.0, 1.2, 1.4, 1.6])
 RETURNS = [50, 95, 100, 110, 90, 99]
@@ -53,7 +52,7 @@ def test_verdicts(requirement, reason):
         {"returns": [RETURNS, [np.nan] * 6]},
         {"returns": [RETURNS, [0] * 6]},
         {"returns": [RETURNS, [50, None, 100, 110, 90, 99]]},
-        {"returns": [[50, None, 100, 110, 90, 99]], "plan": Plan.given(INSTANCES, [0, 2, 3])},
+        {"returns": [[50, None, 100, 110, 90, 99]], "plan": Picks.given([0, 2, 3])},
         {"returns": [[50, 95, None, 110, 90, 99]]},
         {"nominal": None},
     ],
@@ -64,11 +63,9 @@ def test_what_was_not_measured_never_passes(flaw):
 
 
 def test_an_agent_that_skips_the_named_task_fails():
-    results = one_task({"a": [RETURNS]}, INSTANCES, nominal=2)
-    results = replace(
-        results,
-        episodes=pd.concat([results.episodes, episodes({"b": [RETURNS]}, "other")]),
-        tasks=dict.fromkeys(["task", "other"], results.tasks["task"]),
+    results = evidence(
+        pd.concat([episodes({"a": [RETURNS]}), episodes({"b": [RETURNS]}, "other")]),
+        dict.fromkeys(["task", "other"], family_of(INSTANCES, 2)),
     )
     table = analyse(results, requirements=MIDDLE | {"tasks": "task", "agents": "b"}).requirements
     assert table["passed"].tolist() == [False]

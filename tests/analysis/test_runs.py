@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from made_up_results import analyse, episodes, family, one_task
+from made_up_results import analyse, episodes, evidence, family, one_task
 from pytest import approx
 
-from gengap.analysis.results import Protocol, Results, Task
 from gengap.errors import GengapError
+from gengap.ingest.scores.instances import family_of
 
 NAMING = [
     "overall",
@@ -65,9 +65,12 @@ def test_seeds_on_different_instances_give_a_mean_but_no_interval():
 
 def test_an_agent_that_skips_a_task_is_neither_ranked_there_nor_pooled():
     both = episodes({"a": [[1, 2]], "b": [[3, 4]]}, "first")
-    results = Results(
+    results = evidence(
         pd.concat([both, episodes({"b": [[5, 6]]}, "second")]),
-        {name: Task(family(2), 0, False, 0, 10) for name in ("first", "second")},
+        {
+            name: family_of(family(2), 0, lower_is_better=False, lowest_return=0, highest_return=10)
+            for name in ("first", "second")
+        },
     )
     analysis = analyse(results)
     assert analysis.overall["agent"].tolist() == ["a", "b", "b"]
@@ -78,7 +81,7 @@ def test_an_agent_that_skips_a_task_is_neither_ranked_there_nor_pooled():
 
 def test_scores_for_an_unknown_instance_are_refused():
     with pytest.raises(GengapError, match="instance 2, not in task"):
-        analyse(Results(episodes({"a": [[1, 2, 3]]}), {"task": Task(family(2))}))
+        analyse(evidence(episodes({"a": [[1, 2, 3]]}), {"task": family_of(family(2))}))
 
 
 def test_too_many_seeds_are_refused():
@@ -118,7 +121,8 @@ def test_randomised_training_splits_the_family():
     results = one_task(
         {"plain": [[1, 9, 9, 1]], "wide": [[2, 8, 4, 6]]},
         family(4, [1, 1, 3, 3], scale=[0.1, 0.2, 0.1 + 0.2, 0.4]),
-        protocols={"wide": Protocol("random", {"task": {"scale": (0.2, 0.3)}})},
+        train_on={"wide": "random"},
+        ranges={"wide": {"task": {"scale": (0.2, 0.3)}}},
     )
     analysis = analyse(results)
     marks = analysis.instances["regime"].str[:2].tolist()
@@ -133,7 +137,7 @@ def test_a_parameter_may_share_a_name_with_a_result():
 
 
 def test_the_transfer_matrix_leaves_out_a_seed_that_diverged_anywhere():
-    results = one_task({"a": [[1, 4], [3, 6], [5, 5]]}, protocols={"a": Protocol("each")})
+    results = one_task({"a": [[1, 4], [3, 6], [5, 5]]}, train_on={"a": "each"})
     by_policy = [[[1, 2], [3, 4], [5, np.nan]], [[3, 4], [5, 6], [5, 5]]]
     transfer = [episodes({"a": r}).assign(trained_on=i) for i, r in enumerate(by_policy)]
     table = analyse(replace(results, transfer=pd.concat(transfer))).transfer

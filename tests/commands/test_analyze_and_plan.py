@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 import gengap
 from gengap.analysis.approximation import METHODS
+from gengap.analysis.arrays import FamilyArrays
 from gengap.cli import main
 from gengap.ingest.scores import Options, read_scores
 from gengap.ingest.tabular import numbers, read_table
@@ -43,9 +44,9 @@ def test_a_plan_file_gives_the_estimate_of_the_plan(method):
     direct = gengap.plan(FAMILY, 8, method, include=[3])
     assert picks == direct.instances
     save_scores(picks)
-    task = read_scores("scores.csv", Options(instances="plan.csv")).tasks["scores"]
-    assert task.plan.estimate(SCORE) == pytest.approx(direct.estimate(SCORE))
-    assert (task.nominal, list(task.parameters)) == (3, ["mass", "gear", "road"])
+    task = read_scores("scores.csv", Options(instances="plan.csv")).scope.families["scores"]
+    assert FamilyArrays.of(task).estimator.estimate(SCORE) == pytest.approx(direct.estimate(SCORE))
+    assert (task.nominal, task.varying()) == (3, ["mass", "gear", "road"])
     assert planned("plan.csv", "--budget", "12") == direct.extend(12).instances
 
 

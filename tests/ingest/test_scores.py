@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gengap.analysis.arrays import instance_table
 from gengap.errors import GengapError
 from gengap.ingest.scores import Options, read_instances, read_scores
 
@@ -51,8 +52,8 @@ def with_column(name, *values):
 )
 def test_the_same_results(read, text, options):
     results = read(text, **options)
-    task = results.tasks["t"]
-    assert task.instances.to_dict("index") == {
+    task = results.scope.families["t"]
+    assert instance_table(task).to_dict("index") == {
         1: {"mass": 0.5, "weight": 0.25},
         2: {"mass": 1.0, "weight": 0.75},
     }
@@ -122,19 +123,19 @@ def test_what_is_left_out_or_assumed_is_noted(read):
 
 
 def test_partial_scores_take_their_family_from_the_instance_file(read):
-    task = read(instances=FAMILY).tasks["t"]
-    assert task.instances["weight"].tolist() == [0.125, 0.375, 0.5]
+    task = read(instances=FAMILY).scope.families["t"]
+    assert instance_table(task)["weight"].tolist() == [0.125, 0.375, 0.5]
     assert (task.plan.method, task.plan.instances, task.nominal) == ("auto", [1, 2], 2)
 
 
 def test_a_gap_is_estimated_only_on_request(read):
     results = read(TABLE.replace("b,1,0.5,1,no,30\n", ""), partial=True)
-    assert results.tasks["t"].plan.instances == [2]
+    assert results.scope.families["t"].plan.instances == [2]
 
 
 def test_instances_without_labels_count_from_one(tmp_path):
     (tmp_path / "family.csv").write_text("lanes,road\n2,urban\n3,rural\n")
-    assert read_instances(tmp_path / "family.csv")[None].instances.to_dict("index") == {
+    assert instance_table(read_instances(tmp_path / "family.csv")[None]).to_dict("index") == {
         1: {"lanes": 2, "road": "urban", "weight": 0.5},
         2: {"lanes": 3, "road": "rural", "weight": 0.5},
     }
@@ -142,7 +143,9 @@ def test_instances_without_labels_count_from_one(tmp_path):
 
 def test_a_built_in_task_has_its_range_of_returns(read):
     text = "task,agent,seed,instance,scale,nominal,score\n"
-    task = read(text + "walker-walk,a,0,9,0.9,False,5\nwalker-walk,a,0,10,1.0,True,6\n").tasks
+    task = read(
+        text + "walker-walk,a,0,9,0.9,False,5\nwalker-walk,a,0,10,1.0,True,6\n"
+    ).scope.families
     assert (task["walker-walk"].nominal, task["walker-walk"].highest_return) == (10, 1000)
 
 
@@ -168,7 +171,7 @@ def episodes():
 def test_a_studys_episodes_read_as_they_are(episodes, tmp_path):
     episodes.to_parquet(tmp_path / "episodes.parquet")
     results = read_scores(tmp_path / "episodes.parquet")
-    assert [list(task.parameters) for task in results.tasks.values()] == [["mass"], ["scale"]]
+    assert [task.varying() for task in results.scope.families.values()] == [["mass"], ["scale"]]
     np.testing.assert_equal(results.episodes["return"].to_numpy(), [2, np.nan, 1, 2])
     assert results.episodes["fault"].dropna().to_dict() == {1: "unstable"}
 

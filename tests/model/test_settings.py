@@ -3,7 +3,10 @@ import sys
 
 import pytest
 
+from gengap.model.family import Family
 from gengap.model.settings import AnalysisSettings
+
+WALKER = Family(points={1: {"scale": 1.0}}, weights={1: 1.0})
 
 
 @pytest.mark.parametrize(
@@ -25,7 +28,7 @@ from gengap.model.settings import AnalysisSettings
 )
 def test_mistakes_are_named(settings, message):
     with pytest.raises(ValueError, match=message):
-        AnalysisSettings.model_validate(settings).check(["walker"], ["ppo"], {"walker": ["scale"]})
+        AnalysisSettings.model_validate(settings).check({"walker": WALKER}, ["ppo"])
 
 
 def test_a_dry_run_pays_for_no_heavy_import():

@@ -5,19 +5,21 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from made_up_results import HOSTILE, analyse, episodes, family, one_task
+from made_up_results import HOSTILE, analyse, episodes, evidence, family, one_task
 from matplotlib.colors import to_hex
 
-from gengap.analysis.approximation import Plan
-from gengap.analysis.results import Protocol, Results, Task
-from gengap.model.outputs import CURVES, FIGURES, TABLES, Outline, figure_names, table_files
+from gengap.ingest.scores.instances import family_of
+from gengap.model.outputs import CURVES, FIGURES, TABLES
+from gengap.model.picks import Picks
 from gengap.model.settings import AnalysisSettings, FigureSettings
 from gengap.report import outputs
-from gengap.report.figures import DRAWINGS, canvas
+from gengap.report.figures import canvas
 from gengap.report.figures.curves import learning_curves
 
 pytestmark = pytest.mark.filterwarnings("error")
 
+DRAWINGS = {name: figure.make for name, figure in FIGURES.items() if name != CURVES}
+TABLE_FILES = {file.removeprefix("tables/") for table in TABLES.values() for file in table.files}
 STYLE = FigureSettings(dpi=50)
 SETTINGS = {"requirements": {"min_ratio": 0.5}}
 LINE, GRID = family(4, scale=[0.5, 1, 1.5, 2]), family(4, x=[1, 1, 2, 2], y=[*HOSTILE[2:]] * 2)
@@ -25,18 +27,24 @@ LINE, GRID = family(4, scale=[0.5, 1, 1.5, 2]), family(4, x=[1, 1, 2, 2], y=[*HO
 
 def study(value):
     """Asks for every table and figure. A value of None leaves all runs missing."""
-    agents, tasks = HOSTILE[1:], {HOSTILE[0]: Task(LINE, 1)}
-    tasks["grid"] = Task(GRID, 1, plan=Plan.given(GRID, [0, 1, 2]))
+    agents, tasks = HOSTILE[1:], {HOSTILE[0]: family_of(LINE, 1)}
+    tasks["grid"] = family_of(GRID, 1, plan=Picks.given([0, 1, 2]))
     rows = [[value and value * (i + 1 + seed) for i in range(4)] for seed in range(2)]
     table = pd.concat([episodes(dict.fromkeys(agents, rows), task) for task in tasks])
     table = table.query("task != 'grid' or instance < 3")
-    protocols = {
-        agents[0]: Protocol("each"),
-        agents[1]: Protocol("random", {HOSTILE[0]: {"scale": (1, 2)}}),
-    }
+    train_on = {agents[0]: "each", agents[1]: "random"}
+    ranges = {agents[1]: {HOSTILE[0]: {"scale": (1, 2)}}}
     missing = [(t, a, 0) for t in tasks for a in agents] if value is None else []
     own = table[table["agent"] == agents[0]]
-    return Results(table, tasks, protocols, missing, own.assign(trained_on=own["instance"]))
+    return evidence(
+        table,
+        tasks,
+        train_on=train_on,
+        ranges=ranges,
+        missing=missing,
+        transfer=own.assign(trained_on=own["instance"]),
+        curves=True,
+    )
 
 
 def texts(drawing):
@@ -50,7 +58,7 @@ def test_every_file_of_the_catalogue_is_written_with_hostile_names(tmp_path):
     results, settings = study(10), AnalysisSettings.model_validate(SETTINGS)
     curves = results.episodes.rename(columns={"instance": "step"})
     outputs.write_all(results, settings, STYLE, tmp_path, "title", {}, curves)
-    assert {path.name for path in (tmp_path / "tables").iterdir()} == set(TABLES)
+    assert {path.name for path in (tmp_path / "tables").iterdir()} == TABLE_FILES
     expected = {f"{name}.{kind}" for name in FIGURES for kind in ("png", "pdf")}
     assert {path.name for path in (tmp_path / "figures").iterdir()} == expected
     assert b"/Type3" not in (tmp_path / "figures/ratio.pdf").read_bytes()
@@ -66,19 +74,18 @@ def test_every_file_of_the_catalogue_is_written_with_hostile_names(tmp_path):
 @pytest.mark.parametrize(("value", "word"), [(None, "missing"), (np.nan, "diverged")])
 def test_with_no_usable_run_everything_still_appears_and_says_why(tmp_path, value, word):
     results, settings = study(value), AnalysisSettings.model_validate(SETTINGS)
-    outline = Outline.from_plain(outputs.outline_of(results, settings).plain())
-    outputs.write_tables(results, settings, outline, tmp_path)
-    assert {path.name for path in (tmp_path / "tables").iterdir()} == set(TABLES)
+    outputs.write_tables(results, settings, tmp_path)
+    assert {path.name for path in (tmp_path / "tables").iterdir()} == TABLE_FILES
     assert not pd.read_csv(tmp_path / "tables/requirements.csv")["passed"].any()
     assert word in (tmp_path / "tables/metrics.tex").read_text()
     analysis = analyse(results, **SETTINGS)
     (tmp_path / "figures").mkdir()
-    for name in figure_names(outline):
-        assert word in texts(DRAWINGS[name](analysis)), name
+    for name in FIGURES:
+        assert name == CURVES or word in texts(DRAWINGS[name](analysis)), name
         (tmp_path / f"figures/{name}.png").touch()
-    outputs.write_page(results, settings, outline, tmp_path, "title", {})
+    outputs.write_page(results, settings, tmp_path, "title", {})
     assert "There is no overall score" in (tmp_path / "report.html").read_text()
-    outputs.write_curves(pd.DataFrame(), STYLE, outline, tmp_path)
+    outputs.write_curves(pd.DataFrame(), STYLE, results.scope, tmp_path)
     assert (tmp_path / f"figures/{CURVES}.pdf").exists()
 
 
@@ -91,7 +98,7 @@ def test_a_bare_table_gets_what_it_allows_and_is_told_the_rest(tmp_path):
         path.touch()
     outputs.write_all(results, AnalysisSettings(), STYLE, tmp_path, "title", {})
     assert not any(path.exists() for path in earlier) and (tmp_path / "tables/mine.csv").exists()
-    assert "metrics.csv" not in table_files(outputs.outline_of(results, AnalysisSettings()))
+    assert not (tmp_path / "tables/metrics.csv").exists()
     overall = pd.read_csv(tmp_path / "tables/overall.csv").iloc[0]
     assert overall["overall"] == pytest.approx(-2)
     assert overall[["nominal", "low", "high", "nominal_rank"]].isna().all()
@@ -129,8 +136,7 @@ def test_an_agent_keeps_its_colour_where_others_have_no_curve():
     curves = pd.DataFrame(
         {"seed": [0, 0, 0, 1, 1], "step": [1, 1, 2, 1, 2], "return": [0, 2, 5, 3, 7]}
     )
-    outline = outputs.outline_of(results, AnalysisSettings())
-    drawing = learning_curves(curves.assign(task="task", agent="learner"), outline)
+    drawing = learning_curves(curves.assign(task="task", agent="learner"), results.scope)
     (curve,) = canvas.render(drawing, STYLE).axes[0].lines
     assert curve.get_xydata().tolist() == [[1, 2], [2, 6]]
     lines = canvas.render(DRAWINGS["returns"](analyse(results)), STYLE).axes[0].lines

@@ -6,12 +6,12 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from made_up_results import HOSTILE, episodes, family
+from made_up_results import HOSTILE, episodes, evidence, family
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from gengap.analysis.results import Results, Task
-from gengap.model.outputs import figure_names
+from gengap.ingest.scores.instances import family_of
+from gengap.model.outputs import FIGURES
 from gengap.model.settings import AnalysisSettings
 from gengap.report import outputs
 
@@ -25,15 +25,14 @@ def report(tmp_path_factory):
     directory = tmp_path_factory.mktemp("report")
     levels = dict(zip(HOSTILE, [100, 9, 20, np.nan], strict=True))
     returns = {agent: [[level, level]] for agent, level in levels.items()}
-    results = Results(
+    results = evidence(
         pd.concat([episodes(returns, task) for task in TASKS]).assign(fault="<u>fault</u>"),
-        {task: Task(family(2, **{"<s>p</s>": [1, 2]}), 0) for task in TASKS},
+        {task: family_of(family(2, **{"<s>p</s>": [1, 2]}), 0) for task in TASKS},
     )
-    outline = outputs.outline_of(results, AnalysisSettings())
     (directory / "figures").mkdir()
-    for name in figure_names(outline):
+    for name in FIGURES:
         Image.new("RGB", (7, 7)).save(directory / f"figures/{name}.png")
-    outputs.write_page(results, AnalysisSettings(), outline, directory, TITLE, {"<b>k</b>": "<i>"})
+    outputs.write_page(results, AnalysisSettings(), directory, TITLE, {"<b>k</b>": "<i>"})
     shutil.rmtree(directory / "figures")
     return (directory / "report.html").as_uri()
 

@@ -1,6 +1,6 @@
 # From the episodes to the tables.
 
-from gengap.model.outputs import table_files
+from gengap.model.outputs import tables_of
 
 RESULTS = {"scope": ROOT / "scope.json", **EPISODES}
 
@@ -10,8 +10,9 @@ rule tables:
         **RESULTS,
     output:
         [
-            report(ROOT / f"tables/{name}", category="Tables", labels={"table": name})
-            for name in table_files(OUTLINE)
+            report(ROOT / file, category="Tables", labels={"table": Path(file).name})
+            for table in tables_of(SCOPE, STUDY.analysis)
+            for file in table.files
         ],
     log:
         ROOT / "logs/tables.log",
@@ -22,7 +23,6 @@ rule tables:
         **job_resources("analyze", analysis_needs),
     params:
         settings=STUDY.analysis.json_text(),
-        outline=OUTLINE,
     script:
         "../scripts/tables.py"
 

@@ -61,7 +61,7 @@ rule describe:
     resources:
         **TRIVIAL,
     params:
-        scope=lambda wildcards: Scope.of(DESIGN).model_dump_json(),
+        scope=lambda wildcards: SCOPE.model_dump_json(),
     script:
         "../scripts/describe.py"
 

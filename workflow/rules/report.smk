@@ -1,10 +1,12 @@
 # Figures, the HTML page and videos.
 
-from gengap.model.outputs import CURVES, FIGURES, figure_names
+from gengap.model.outputs import CURVES, FIGURES, figures_of
+
+FIGURE_NAMES = [figure.name for figure in figures_of(SCOPE, STUDY.analysis)]
 
 
 wildcard_constraints:
-    figure=one_of(name for name in figure_names(OUTLINE) if name != CURVES),
+    figure=one_of(name for name in FIGURE_NAMES if name != CURVES),
 
 
 rule figure:
@@ -56,7 +58,6 @@ rule learning_curves:
         name=STUDY.name,
         style=STUDY.figures.json_text(),
         caption=FIGURES[CURVES].caption,
-        outline=OUTLINE,
     script:
         "../scripts/learning_curves.py"
 
@@ -65,7 +66,7 @@ rule figures:
     input:
         expand(
             ROOT / "figures/{name}.{suffix}",
-            name=figure_names(OUTLINE),
+            name=FIGURE_NAMES,
             suffix=["png", "pdf"],
         ),
     localrule: True
@@ -88,7 +89,6 @@ rule report_page:
         **job_resources("analyze", analysis_needs),
     params:
         study=lambda wildcards: STUDY.model_dump_json(),
-        outline=OUTLINE,
     script:
         "../scripts/report_page.py"
 

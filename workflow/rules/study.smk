@@ -7,7 +7,7 @@ from snakemake.exceptions import WorkflowError
 
 from gengap.errors import GengapError
 from gengap.pipeline.prepare import prepare
-from gengap.pipeline.scope import Scope, outline_of
+from gengap.pipeline.scope import scope_of
 from gengap.study.loading import parse_study, read_yaml
 
 
@@ -57,7 +57,7 @@ except GengapError as error:
     raise WorkflowError(str(error)) from None
 
 STUDY = DESIGN.study
-OUTLINE = outline_of(DESIGN)
+SCOPE = scope_of(DESIGN)
 ROOT = DESIGN.layout.root
 RUN = ROOT / "runs/{task}/{agent}/{run}"
 EPISODES = {"episodes": ROOT / "episodes.parquet"}

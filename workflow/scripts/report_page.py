@@ -14,7 +14,6 @@ with job_log(snakemake.log[0]):
     write_page(
         read_results(files.scope, files.episodes, files.get("transfer")),
         study.analysis,
-        snakemake.params.outline,
         Path(snakemake.output.page).parent,
         study.name,
         provenance(resolved, [Path(record).parent for record in files.records]),

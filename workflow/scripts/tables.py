@@ -9,6 +9,5 @@ with job_log(snakemake.log[0]):
     write_tables(
         read_results(*snakemake.input),
         AnalysisSettings.model_validate_json(snakemake.params.settings),
-        snakemake.params.outline,
         Path(snakemake.input.scope).parent,
     )

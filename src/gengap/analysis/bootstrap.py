@@ -16,6 +16,7 @@ from gengap.analysis.family import pooled_rows
 from gengap.analysis.overall import pair_rows
 from gengap.analysis.runs import Runs, on_every_task, shared_weights, stack
 from gengap.analysis.statistics import CONFIDENCE, mean_between
+from gengap.analysis.tables import Analysis
 from gengap.model.settings import Bootstrap
 
 _BINS = 1024
@@ -24,16 +25,18 @@ _BATCH = 100
 """Resamples held at a time."""
 
 
-def iqm_table(tasks: Sequence[Sequence[Runs]], pool: bool, bootstrap: Bootstrap) -> pd.DataFrame:
+def iqm_table(analysis: Analysis) -> pd.DataFrame:
+    tasks, pool = list(analysis.by_task.values()), analysis.pooled
+    bootstrap = analysis.settings.bootstrap
     rows = [runs.rows(**_iqm([runs], bootstrap)) for field in tasks for runs in field]
     if pool:
         rows += [pooled_rows(own, **_iqm(own, bootstrap)) for own in on_every_task(tasks)]
     return stack(rows, "task agent iqm low high estimated note")
 
 
-def improvement_table(
-    tasks: Sequence[Sequence[Runs]], pool: bool, bootstrap: Bootstrap
-) -> pd.DataFrame:
+def improvement_table(analysis: Analysis) -> pd.DataFrame:
+    tasks, pool = list(analysis.by_task.values()), analysis.pooled
+    bootstrap = analysis.settings.bootstrap
     pairs = [pair for field in tasks for pair in combinations(field, 2)]
     found = {pair: _improvement(*pair, bootstrap) for pair in pairs}
     rows = [pair_rows(a, b, **_summary("probability", each)) for (a, b), each in found.items()]
@@ -56,7 +59,7 @@ def _can_resample(runs: Runs) -> bool:
 
 
 def _strata(runs: Runs, instances: int) -> int:
-    return instances if runs.protocol.train_on == "each" else 1
+    return instances if runs.train_on == "each" else 1
 
 
 def _counts(runs: Runs, instances: int, bootstrap: Bootstrap) -> Iterator[np.ndarray]:

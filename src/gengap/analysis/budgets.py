@@ -1,14 +1,12 @@
 """The plans that were followed, and what smaller budgets would have cost in error."""
 
-from collections.abc import Mapping, Sequence
-
 import numpy as np
 import pandas as pd
 
 from gengap.analysis.approximation import error_by_budget
-from gengap.analysis.results import Task
 from gengap.analysis.runs import Runs
 from gengap.analysis.stand_ins import positions
+from gengap.analysis.tables import Analysis
 
 THIS_PLAN = "this plan"
 _COLUMNS = [
@@ -24,17 +22,21 @@ _COLUMNS = [
 ]
 
 
-def plan_table(tasks: Mapping[str, Task]) -> pd.DataFrame:
+def plan_table(analysis: Analysis) -> pd.DataFrame:
     """Every instance of each budgeted family; `pick` numbers those that were run."""
-    plans = {name: task.plan.table(whole_family=True) for name, task in tasks.items() if task.plan}
+    plans = {
+        task: family.estimator.table(whole_family=True)
+        for task, family in analysis.families.items()
+        if family.estimator
+    }
     if not plans:
         return pd.DataFrame(columns=["task", "instance", "weight", "pick", "method"])
     return pd.concat(plans, names=["task"]).reset_index("task")
 
 
-def approximation_table(field: Sequence[Runs]) -> pd.DataFrame:
+def approximation_table(analysis: Analysis) -> pd.DataFrame:
     """Each method's error against budget, for every agent that has a score on every instance."""
-    complete = [runs for runs in field if runs.seeds and not runs.holes.any()]
+    complete = [runs for runs in analysis.field if runs.seeds and not runs.holes.any()]
     # Planning is the cost, and tasks with the same instances share it.
     groups: list[list[int]] = []
     for number, runs in enumerate(complete):
@@ -48,7 +50,7 @@ def approximation_table(field: Sequence[Runs]) -> pd.DataFrame:
     for group in groups:
         family = complete[group[0]].family
         scores = pd.DataFrame({n: complete[n].score for n in group}, index=family.instances.index)
-        weighted = family.weights > 0
+        weighted = family.p > 0
         errors.append(error_by_budget(family.instances[weighted], scores[weighted]))
     errors += [
         _error_of_plan(runs).assign(agent=n) for n, runs in enumerate(complete) if runs.family.plan
@@ -62,12 +64,12 @@ def approximation_table(field: Sequence[Runs]) -> pd.DataFrame:
 
 def _error_of_plan(runs: Runs) -> pd.DataFrame:
     """How far off the study's own plan would have been for an agent that ran on everything."""
-    family, plan = runs.family, runs.family.plan
+    family, plan = runs.family, runs.family.estimator
     assert plan is not None
     scores = np.nan_to_num(runs.score)  # only instances of weight 0 can lack one
-    exact = scores @ family.weights
+    exact = scores @ family.p
     error = abs(plan.values(scores[positions(family, plan), None])[0] - exact)
     row = {"method": THIS_PLAN, "budget": plan.budget, "rmse": error, "repeats": 1}
-    row["fraction"] = plan.budget / np.count_nonzero(family.weights)
+    row["fraction"] = plan.budget / np.count_nonzero(family.p)
     row["relative_rmse"] = error / abs(exact) if exact else np.nan
     return pd.DataFrame([row])

@@ -1,6 +1,6 @@
 """How the score is distributed over a family: its bad end, its profiles, and the ranks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from gengap.analysis.runs import Runs, on_every_task, shared_weights, stack
 from gengap.analysis.statistics import mean_between, quantiles, rank_probabilities
+from gengap.analysis.tables import Analysis
 from gengap.model.settings import Bootstrap
 
 ALL_TASKS = "all tasks"
@@ -27,7 +28,9 @@ def cvar(scores: np.ndarray, weights: np.ndarray, level: float, sign: int = 1) -
     return float(mean_between(scores[order], weights[order], 0, level))
 
 
-def risk_table(field: Iterable[Runs], level: float) -> pd.DataFrame:
+def risk_table(analysis: Analysis) -> pd.DataFrame:
+    level = analysis.settings.cvar
+
     def row(runs: Runs) -> dict[str, Any]:
         where, scores, p = distribution(runs)
         if not len(where):
@@ -44,17 +47,17 @@ def risk_table(field: Iterable[Runs], level: float) -> pd.DataFrame:
         )
 
     columns = "task agent worst worst_instance cvar level q25 median q75 estimated note"
-    return stack(map(row, field), columns)
+    return stack(map(row, analysis.field), columns)
 
 
-def profile_table(field: Iterable[Runs]) -> pd.DataFrame:
+def profile_table(analysis: Analysis) -> pd.DataFrame:
     """The families paper's profile: by falling p, the running sums of p and of p s."""
 
     def rows(runs: Runs) -> dict[str, Any]:
         where, scores, p = distribution(runs)
         if not len(where):
             return runs.rows()
-        places = np.argsort(-runs.family.weights, kind="stable").argsort()[where]
+        places = np.argsort(-runs.family.p, kind="stable").argsort()[where]
         order = places.argsort()
         return runs.rows(
             order=places[order] + 1,
@@ -66,7 +69,7 @@ def profile_table(field: Iterable[Runs]) -> pd.DataFrame:
         )
 
     columns = "task agent order instance weight cumulative_weight score cumulative_score"
-    return stack(map(rows, field), f"{columns} estimated note")
+    return stack(map(rows, analysis.field), f"{columns} estimated note")
 
 
 def exceedance(scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -76,7 +79,7 @@ def exceedance(scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.
     return thresholds, np.append(at_least[1:], 0.0)
 
 
-def threshold_table(field: Iterable[Runs]) -> pd.DataFrame:
+def threshold_table(analysis: Analysis) -> pd.DataFrame:
     """The profile of Agarwal et al. (2021), at every threshold where it steps."""
 
     def rows(runs: Runs) -> dict[str, Any]:
@@ -86,7 +89,7 @@ def threshold_table(field: Iterable[Runs]) -> pd.DataFrame:
         thresholds, probability = exceedance(scores, p)
         return runs.rows(threshold=thresholds, probability=probability)
 
-    return stack(map(rows, field), "task agent threshold probability estimated note")
+    return stack(map(rows, analysis.field), "task agent threshold probability estimated note")
 
 
 def pooled_rows(own: Sequence[Runs], **columns: Any) -> dict[str, Any]:
@@ -99,8 +102,9 @@ def pooled_rows(own: Sequence[Runs], **columns: Any) -> dict[str, Any]:
     } | columns
 
 
-def ranks_table(tasks: Sequence[Sequence[Runs]], pool: bool, draws: Bootstrap) -> pd.DataFrame:
+def ranks_table(analysis: Analysis) -> pd.DataFrame:
     """How often each agent takes each rank on one drawn instance. Exact for a single task."""
+    tasks, pool = list(analysis.by_task.values()), analysis.pooled
     rows = []
     for field in tasks:
         ranked = [runs for runs in field if runs.weights is not None]
@@ -112,7 +116,7 @@ def ranks_table(tasks: Sequence[Sequence[Runs]], pool: bool, draws: Bootstrap) -
     if pool:
         agents = on_every_task(tasks)
         whole = [own for own in agents if all(runs.weights is not None for runs in own)]
-        pooled = dict(zip(whole, _pooled_ranks(whole, draws), strict=False))
+        pooled = dict(zip(whole, _pooled_ranks(whole, analysis.settings.bootstrap), strict=False))
         rows += [pooled_rows(own, **_by_rank(pooled.get(own))) for own in agents]
     return stack(rows, "task agent rank probability estimated note")
 

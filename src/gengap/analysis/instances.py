@@ -9,7 +9,7 @@ import pandas as pd
 from gengap.analysis.metrics import METRICS, gaps, why_no_ratio
 from gengap.analysis.runs import RUN, Runs, faults, name_seeds, stack
 from gengap.analysis.statistics import margin, mean
-from gengap.model.settings import AnalysisSettings
+from gengap.analysis.tables import Analysis
 
 INSIDE, OUTSIDE = "interpolation", "extrapolation"
 _FIRST = ["task", "agent", "instance"]
@@ -34,14 +34,14 @@ def inside(
 
 def regimes(runs: Runs) -> np.ndarray:
     """For randomised training, whether each instance lies inside the training ranges."""
-    ranges = runs.protocol.ranges.get(runs.task)
-    if runs.protocol.train_on != "random" or ranges is None:
+    if runs.ranges is None:
         return np.full(len(runs.family.instances), "")
-    return np.where(inside(runs.family.instances, ranges.items()), INSIDE, OUTSIDE)
+    return np.where(inside(runs.family.instances, runs.ranges.items()), INSIDE, OUTSIDE)
 
 
-def instances_table(field: Sequence[Runs], settings: AnalysisSettings) -> pd.DataFrame:
+def instances_table(analysis: Analysis) -> pd.DataFrame:
     """Return, score and the three metrics on every instance that was run, averaged over seeds."""
+    field, settings = analysis.field, analysis.settings
     names = {name: None for runs in field for name in runs.family.parameters}
     renamed = {name: f"{name} (parameter)" if name in _FIRST + _LAST else name for name in names}
 
@@ -53,7 +53,7 @@ def instances_table(field: Sequence[Runs], settings: AnalysisSettings) -> pd.Dat
         columns = {
             "instance": family.instances.index,
             **{renamed[name]: values for name, values in family.parameters.items()},
-            "weight": family.weights,
+            "weight": family.p,
             "nominal": ~family.targets,
             "regime": regimes(runs),
             "runs": (~np.isnan(runs.returns)).sum(axis=0),
@@ -73,7 +73,7 @@ def instances_table(field: Sequence[Runs], settings: AnalysisSettings) -> pd.Dat
     return stack(map(rows, field), [*_FIRST, *renamed.values(), *_LAST])
 
 
-def regimes_table(tasks: Iterable[Sequence[Runs]]) -> pd.DataFrame:
+def regimes_table(analysis: Analysis) -> pd.DataFrame:
     """Every agent's score inside and outside the ranges that a randomised agent was trained on."""
 
     def rows(field: Sequence[Runs]) -> Iterator[dict[str, Any]]:
@@ -83,11 +83,11 @@ def regimes_table(tasks: Iterable[Sequence[Runs]]) -> pd.DataFrame:
                 region = marks == regime
                 about = {"ranges_of": trained.agent, "regime": regime, "instances": region.sum()}
                 for runs in field:
-                    mass = runs.family.weights[region].sum()
+                    mass = runs.family.p[region].sum()
                     yield runs.rows(**about, mass=mass, **_score_within(runs, region))
 
     columns = "task ranges_of regime agent instances mass score low high estimated note"
-    return stack((row for field in tasks for row in rows(field)), columns)
+    return stack((row for field in analysis.by_task.values() for row in rows(field)), columns)
 
 
 def _score_within(runs: Runs, region: np.ndarray) -> dict[str, float]:
@@ -99,8 +99,9 @@ def _score_within(runs: Runs, region: np.ndarray) -> dict[str, float]:
     return {"score": score, "low": score - half, "high": score + half}
 
 
-def transfer_table(episodes: pd.DataFrame | None, field: Iterable[Runs]) -> pd.DataFrame:
+def transfer_table(analysis: Analysis) -> pd.DataFrame:
     """The mean return of the policy trained on one instance, on every instance."""
+    episodes = analysis.evidence.transfer
     cell = ["task", "agent", "trained_on", "instance"]
     columns = [*cell, "return", "runs", "estimated", "note"]
     if episodes is None or episodes.empty:
@@ -108,8 +109,8 @@ def transfer_table(episodes: pd.DataFrame | None, field: Iterable[Runs]) -> pd.D
     diverged, blocks = faults(episodes), []
     means = episodes.groupby([*RUN, "trained_on", "instance"], observed=True)["return"].mean()
     by_agent = dict(iter(means.reset_index().groupby(["task", "agent"], observed=True)))
-    for runs in field:
-        if runs.protocol.train_on != "each":
+    for runs in analysis.field:
+        if runs.train_on != "each":
             continue
         failed = [seed for seed in runs.seeds if (runs.task, runs.agent, seed) in diverged]
         marks = runs.rows(f"{name_seeds(failed)} diverged in transfer" if failed else "")

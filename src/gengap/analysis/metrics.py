@@ -9,6 +9,7 @@ import pandas as pd
 
 from gengap.analysis.runs import Runs, name_seeds, stack
 from gengap.analysis.statistics import margin, mean, std
+from gengap.analysis.tables import Analysis
 from gengap.model.settings import AnalysisSettings
 
 METRICS = ("difference", "ratio", "decibel")
@@ -77,16 +78,17 @@ def why_no_ratio(runs: Runs, found: Gaps) -> str:
     return ""
 
 
-def metrics_table(field: Iterable[Runs], settings: AnalysisSettings) -> pd.DataFrame:
+def metrics_table(analysis: Analysis) -> pd.DataFrame:
     """Equation 6, the paper's Table 2: each metric over seeds and target instances."""
     return stack(
-        (row for runs in field for row in _averages(runs, settings)),
+        (row for runs in analysis.field for row in _averages(runs, analysis.settings)),
         "task agent metric mean std low high r0 runs not_learned floored estimated note",
     )
 
 
-def wide_table(metrics: pd.DataFrame) -> pd.DataFrame:
+def wide_table(analysis: Analysis) -> pd.DataFrame:
     """`metrics` laid out as the paper's Table 2: a row per task, two columns per agent."""
+    metrics = analysis.metrics
     rows: dict[tuple[str, str], dict[str, Any]] = {}
     for row in metrics[metrics["metric"] == METRICS[0]].itertuples():
         wide = rows.setdefault(("r0", row.task), {"metric": "r0", "task": row.task})

@@ -1,6 +1,5 @@
 """The overall score E, and what it does to the ranking at the nominal instance."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -11,6 +10,7 @@ import pandas as pd
 from gengap.analysis.runs import Runs, stack
 from gengap.analysis.stand_ins import positions
 from gengap.analysis.statistics import beats, gap_margin, margin, mean, ranks
+from gengap.analysis.tables import Analysis
 
 REAL, NOISE, UNTESTED = "beyond noise", "within noise", "noise unknown"
 
@@ -44,6 +44,10 @@ def standing(runs: Runs) -> Standing:
     return Standing(runs, Score(float(mean(at_nominal)), at_nominal), overall_score(runs))
 
 
+def _standings(analysis: Analysis) -> list[list[Standing]]:
+    return [[standing(runs) for runs in field] for field in analysis.by_task.values()]
+
+
 def overall_score(runs: Runs) -> Score:
     """E = the sum of p s over all instances, or a plan's estimate of it."""
     scores = runs.scores[:0] if runs.ragged else runs.scores
@@ -53,18 +57,19 @@ def overall_score(runs: Runs) -> Score:
             plan.values(scores[:, positions(runs.family, plan)].T) if len(scores) else np.empty(0)
         )
         return Score(value, by_seed, value - low, high - value)
-    counted = runs.family.weights > 0
-    p = runs.family.weights[counted]
+    counted = runs.family.p > 0
+    p = runs.family.p[counted]
     return Score(float(runs.score[counted] @ p), scores[:, counted] @ p)
 
 
-def overall_table(tasks: Iterable[Sequence[Standing]], comparisons: pd.DataFrame) -> pd.DataFrame:
+def overall_table(analysis: Analysis) -> pd.DataFrame:
+    comparisons = analysis.comparisons
     reversals: dict[tuple[str, str], set[str]] = {}
     for row in comparisons[comparisons["reversal"] != ""].itertuples():
         for agent in (row.agent, row.other):
             reversals.setdefault((row.task, agent), set()).add(row.reversal)
     rows = []
-    for field in tasks:
+    for field in _standings(analysis):
         sign = field[0].runs.family.sign
         nominal_ranks = ranks(sign * np.array([each.nominal.value for each in field]))
         family_ranks = ranks(sign * np.array([each.overall.value for each in field]))
@@ -82,7 +87,7 @@ def overall_table(tasks: Iterable[Sequence[Standing]], comparisons: pd.DataFrame
                     nominal_rank=nominal_rank,
                     rank=rank,
                     reversal=next((kind for kind in (REAL, UNTESTED, NOISE) if kind in found), ""),
-                    train_on=runs.protocol.train_on,
+                    train_on=runs.train_on,
                     runs=len(runs.seeds),
                 )
             )
@@ -91,13 +96,13 @@ def overall_table(tasks: Iterable[Sequence[Standing]], comparisons: pd.DataFrame
     return table.astype({"nominal_rank": "Int64", "rank": "Int64"})
 
 
-def comparisons_table(tasks: Iterable[Sequence[Standing]]) -> pd.DataFrame:
+def comparisons_table(analysis: Analysis) -> pd.DataFrame:
     """Every pair of agents, the better one over the family first."""
     columns = (
         "task agent other lead low high verdict nominal_lead nominal_low nominal_high "
         "nominal_verdict reversal estimated note"
     )
-    pairs = (pair for field in tasks for pair in combinations(field, 2))
+    pairs = (pair for field in _standings(analysis) for pair in combinations(field, 2))
     return stack((_compare(*pair) for pair in pairs), columns)
 
 

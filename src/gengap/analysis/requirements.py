@@ -1,21 +1,24 @@
 """Statements such as "keeps 95% of its performance": who meets them, and where."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gengap.analysis.arrays import FamilyArrays
 from gengap.analysis.instances import inside
 from gengap.analysis.metrics import gaps, why_no_ratio
-from gengap.analysis.results import Task
-from gengap.analysis.runs import Runs, name_instances, stack
+from gengap.analysis.runs import Runs, stack
 from gengap.analysis.statistics import beats, mean
+from gengap.analysis.tables import Analysis
+from gengap.errors import name_instances
 from gengap.model.settings import AnalysisSettings, Requirement
 
 
-def requirements_table(field: Sequence[Runs], settings: AnalysisSettings) -> pd.DataFrame:
+def requirements_table(analysis: Analysis) -> pd.DataFrame:
+    field, settings = analysis.field, analysis.settings
     rows: list[dict[str, Any]] = []
     for requirement in settings.requirements:
         judged = {
@@ -35,7 +38,7 @@ def requirements_table(field: Sequence[Runs], settings: AnalysisSettings) -> pd.
     return stack(rows, columns).astype({"passed": bool})
 
 
-def holding_ranges(family: Task, holds: np.ndarray) -> dict[str, tuple[float, float]]:
+def holding_ranges(family: FamilyArrays, holds: np.ndarray) -> dict[str, tuple[float, float]]:
     """By parameter, the unbroken stretch around nominal where `holds`, the others at nominal."""
     centre, parameters = family.nominal_position, family.parameters
     if centre is None or not holds[centre]:
@@ -65,7 +68,6 @@ def _meets(values: np.ndarray, bound: float, sign: int) -> np.ndarray:
 
 def _judge(runs: Runs, requirement: Requirement, settings: AnalysisSettings) -> dict[str, Any]:
     family, found = runs.family, gaps(runs, settings)
-    requirement.check(runs.task, list(family.instances), family.lower_is_better)
     bounds = {key[4:]: bound for key, bound in requirement.bounds().items()}
     r0 = mean(found.nominal)
     reasons = ["not every run has a result"] * bool(runs.missing or runs.diverged or not runs.seeds)
@@ -83,7 +85,7 @@ def _judge(runs: Runs, requirement: Requirement, settings: AnalysisSettings) -> 
             holds = np.all(met, axis=0)
             reasons += _shortfalls(runs, requirement, holds)
             columns["holds_over"] = describe_ranges(holding_ranges(family, holds))
-            columns["mass"] = family.weights[holds].sum()
+            columns["mass"] = family.p[holds].sum()
     reason = "; ".join(reasons)
     return runs.rows(
         requirement=requirement.label, passed=not reason, reason=reason, r0=float(r0), **columns
@@ -92,9 +94,9 @@ def _judge(runs: Runs, requirement: Requirement, settings: AnalysisSettings) -> 
 
 def _shortfalls(runs: Runs, requirement: Requirement, holds: np.ndarray) -> Iterator[str]:
     """Only an instance that was run can show that a bound holds."""
-    instances, mass = runs.family.instances, runs.family.weights[holds].sum()
+    instances, mass = runs.family.instances, runs.family.p[holds].sum()
     if requirement.mass and mass < requirement.mass - 1e-9:
-        unseen = runs.family.weights[~runs.evaluated].sum()
+        unseen = runs.family.p[~runs.evaluated].sum()
         yield f"holds on a mass of {mass:.4g}" + (
             f", and {unseen:.4g} was not run" if unseen else ""
         )

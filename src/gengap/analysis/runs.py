@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from gengap.analysis.approximation import Plan
-from gengap.analysis.results import Protocol, Results, Task
+from gengap.analysis.arrays import FamilyArrays
 from gengap.analysis.stand_ins import plan_for, stand_in_weights
 from gengap.analysis.statistics import mean
-from gengap.errors import GengapError
-from gengap.model.settings import Normalization
+from gengap.errors import GengapError, name_instances
+from gengap.model.evidence import Evidence
+from gengap.model.settings import AnalysisSettings, Normalization
 
 MAX_SEEDS = 1000
 RUN = ["task", "agent", "seed"]
@@ -42,8 +43,10 @@ class Runs:
 
     task: str
     agent: str
-    family: Task
-    protocol: Protocol
+    family: FamilyArrays
+    train_on: str
+    ranges: Mapping[str, tuple[float, float]] | None
+    """With `train_on: random`, by parameter."""
     span: Span
     seeds: Sequence[int]
     """Those that finished and did not diverge."""
@@ -71,7 +74,7 @@ class Runs:
     @cached_property
     def holes(self) -> np.ndarray:
         """Marks the instances that carry weight and have no score."""
-        return np.isnan(self.score) & (self.family.weights > 0)
+        return np.isnan(self.score) & (self.family.p > 0)
 
     @cached_property
     def plan(self) -> Plan | None:
@@ -89,7 +92,7 @@ class Runs:
         """The probability that each instance stands for; None if nothing fills the holes."""
         if self.plan is not None:
             return stand_in_weights(self.family, self.plan)
-        return None if self.holes.any() else self.family.weights
+        return None if self.holes.any() else self.family.p
 
     def at_nominal(self, values: np.ndarray) -> np.ndarray:
         """Per seed, the nominal instance's column of `values`."""
@@ -141,18 +144,13 @@ def shared_weights(group: Sequence[Runs]) -> np.ndarray | None:
     if any(runs.weights is None for runs in group):
         return None
     if not any(runs.estimated for runs in group):
-        return family.weights
+        return family.p
     plan = plan_for(family, ~np.isnan(np.sum([runs.score for runs in group], axis=0)))
     return stand_in_weights(family, plan) if plan else None
 
 
 def name_seeds(seeds: Sequence[int]) -> str:
     return f"seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))}"
-
-
-def name_instances(names: Sequence[Any] | pd.Index, most: int = 5) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return f"instance{'s' * (len(names) > 1)} {', '.join(map(str, names[:most]))}{more}"
 
 
 def stack(blocks: Iterable[Mapping[str, Any]], columns: str | Sequence[str]) -> pd.DataFrame:
@@ -172,12 +170,6 @@ def stack(blocks: Iterable[Mapping[str, Any]], columns: str | Sequence[str]) -> 
     return pd.DataFrame(table)
 
 
-def agent_names(results: Results) -> list[str]:
-    """Sorted, so that every job gives an agent the same place and colour."""
-    names = {*results.protocols, *results.episodes["agent"].unique()}
-    return sorted(names | {agent for _, agent, _ in results.missing})
-
-
 def faults(episodes: pd.DataFrame) -> dict[tuple[str, str, int], str]:
     """Why each diverged run did. One return that is not a number discredits the whole run."""
     bad = episodes[~np.isfinite(episodes["return"].to_numpy(float))]
@@ -188,34 +180,39 @@ def faults(episodes: pd.DataFrame) -> dict[tuple[str, str, int], str]:
     }
 
 
-def collect(results: Results, normalization: Normalization) -> dict[str, list[Runs]]:
+def collect(
+    evidence: Evidence,
+    families: Mapping[str, FamilyArrays],
+    agents: Sequence[str],
+    settings: AnalysisSettings,
+) -> dict[str, list[Runs]]:
     """By task, the runs of each agent that takes part in it: equation 2 of the metrics paper."""
-    means = results.episodes.groupby([*RUN, "instance"], observed=True)["return"].mean()
+    means = evidence.episodes.groupby([*RUN, "instance"], observed=True)["return"].mean()
     cells = dict(iter(means.reset_index().groupby(["task", "agent"], observed=True)))
-    agents, diverged = agent_names(results), faults(results.episodes)
-    expected = {*cells, *(run[:2] for run in results.missing)}
+    scope, diverged = evidence.scope, faults(evidence.episodes)
+    expected = {*cells, *(run[:2] for run in evidence.missing)}
     collected = {}
-    for task, family in results.tasks.items():
+    for task, family in families.items():
         drafts = []
         for agent in [each for each in agents if (task, each) in expected] or agents:
             failed = {run[2]: fault for run, fault in diverged.items() if run[:2] == (task, agent)}
-            missing = sorted({run[2] for run in results.missing if run[:2] == (task, agent)})
+            missing = sorted({run[2] for run in evidence.missing if run[:2] == (task, agent)})
             seeds, returns = _matrix(cells.get((task, agent)), family, [*failed, *missing])
             drafts.append((agent, seeds, returns, missing, dict(sorted(failed.items()))))
         span = _span(family, np.concatenate([draft[2].ravel() for draft in drafts]))
         field = [
-            Runs(task, agent, family, results.protocols.get(agent, Protocol()), span, seeds,
-                 returns, returns, missing, failed)
+            Runs(task, agent, family, scope.train_on[agent], scope.ranges.get(agent, {}).get(task),
+                 span, seeds, returns, returns, missing, failed)
             for agent, seeds, returns, missing, failed in drafts
         ]  # fmt: skip
         collected[task] = [
-            replace(runs, scores=_normalized(runs, field, normalization)) for runs in field
+            replace(runs, scores=_normalized(runs, field, settings.normalize)) for runs in field
         ]
     return collected
 
 
 def _matrix(
-    cell: pd.DataFrame | None, family: Task, left_out: list[int]
+    cell: pd.DataFrame | None, family: FamilyArrays, left_out: list[int]
 ) -> tuple[list[int], np.ndarray]:
     if cell is None:
         return [], np.empty((0, len(family.instances)))
@@ -237,7 +234,7 @@ def _matrix(
     return seeds.tolist(), returns
 
 
-def _span(family: Task, returns: np.ndarray) -> Span:
+def _span(family: FamilyArrays, returns: np.ndarray) -> Span:
     seen = returns[~np.isnan(returns)]
     lowest, highest = family.lowest_return, family.highest_return
     if lowest is None and (seen >= 0).all():

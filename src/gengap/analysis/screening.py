@@ -1,6 +1,5 @@
 """Section 5.2 of the metrics paper: who did not learn a task, and who varies too much."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,22 +8,24 @@ import pandas as pd
 from gengap.analysis.metrics import gaps
 from gengap.analysis.runs import Runs, stack
 from gengap.analysis.statistics import mean, std
+from gengap.analysis.tables import Analysis
 from gengap.model.settings import AnalysisSettings
 
 NOT_LEARNED, UNSTABLE = "did not learn", "unstable"
 
 
-def screening_table(field: Iterable[Runs], settings: AnalysisSettings) -> pd.DataFrame:
+def screening_table(analysis: Analysis) -> pd.DataFrame:
     columns = (
         "task agent verdict basis mean std learned_threshold std_threshold runs estimated note"
     )
-    return stack((_screen(runs, settings) for runs in field), columns)
+    return stack((_screen(runs, analysis.settings) for runs in analysis.field), columns)
 
 
-def runs_table(field: Iterable[Runs], settings: AnalysisSettings) -> pd.DataFrame:
+def runs_table(analysis: Analysis) -> pd.DataFrame:
     """Every run by name, and what became of it."""
+    settings = analysis.settings
     rows = []
-    for runs in field:
+    for runs in analysis.field:
         found = {seed: {"status": "missing"} for seed in runs.missing}
         found |= {seed: {"status": "diverged", "fault": why} for seed, why in runs.diverged.items()}
         own = gaps(runs, settings.model_copy(update={"pool_nominal": False}))

@@ -5,23 +5,23 @@ from scipy.spatial import KDTree
 
 from gengap.analysis.approximation import Plan
 from gengap.analysis.approximation.sampling import standardised
-from gengap.analysis.results import Task
+from gengap.analysis.arrays import FamilyArrays
 
 
-def plan_for(family: Task, scored: np.ndarray) -> Plan | None:
+def plan_for(family: FamilyArrays, scored: np.ndarray) -> Plan | None:
     """The family's plan if the `scored` instances cover it, or else a plan made of them."""
-    if family.plan is None or not scored.any():
+    if family.estimator is None or not scored.any():
         return None
-    if scored[positions(family, family.plan)].all():
-        return family.plan
+    if scored[positions(family, family.estimator)].all():
+        return family.estimator
     return Plan.given(family.instances, family.instances.index[scored])
 
 
-def positions(family: Task, plan: Plan) -> np.ndarray:
+def positions(family: FamilyArrays, plan: Plan) -> np.ndarray:
     return family.instances.index.get_indexer(plan.instances)
 
 
-def stand_in_weights(family: Task, plan: Plan) -> np.ndarray:
+def stand_in_weights(family: FamilyArrays, plan: Plan) -> np.ndarray:
     """A distribution over the planned instances, for the statistics that need more than a mean.
 
     M1 to M3 have theirs. With `auto`, each instance gives its mass to the nearest planned one.

@@ -1,119 +1,65 @@
-"""Every table of a `Results`, each computed when it is first asked for."""
+"""The tables of some `Evidence`, each computed when it is first asked for."""
 
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 import pandas as pd
 
-from gengap.analysis import bootstrap, budgets, family, instances, metrics, overall, screening
-from gengap.analysis.overall import Standing
-from gengap.analysis.requirements import requirements_table
-from gengap.analysis.results import Results
-from gengap.analysis.runs import agent_names, collect
+from gengap.analysis.arrays import FamilyArrays
+from gengap.analysis.runs import collect
+from gengap.model.evidence import Evidence
+from gengap.model.outputs import TABLES, tables_of
 from gengap.model.settings import AnalysisSettings
 
 
 class Analysis:
-    """`analysis.overall` is what goes into `tables/overall.csv`, and so on."""
+    """What every table's function is given. `analysis.risk` is `tables/risk.csv`, and so on."""
 
-    def __init__(self, results: Results, settings: AnalysisSettings) -> None:
-        self.results, self.settings = results, settings
-        self.agents = agent_names(results)
-        settings.check(
-            results.tasks,
-            self.agents,
-            {
-                name: list(task.instances.drop(columns="weight"))
-                for name, task in results.tasks.items()
-            },
-            [name for name, task in results.tasks.items() if task.lower_is_better],
-        )
-        self.by_task = collect(results, settings.normalize)
-        self._tasks = list(self.by_task.values())
-        self._field = [runs for field in self._tasks for runs in field]
+    def __init__(self, evidence: Evidence, settings: AnalysisSettings) -> None:
+        self.evidence, self.scope, self.settings = evidence, evidence.scope, settings
+        self.agents = sorted(self.scope.train_on)
+        settings.check(self.scope.families, self.agents)
+        self.families = {task: FamilyArrays.of(each) for task, each in self.scope.families.items()}
+        self.by_task = collect(evidence, self.families, self.agents, settings)
+        """By task, the `Runs` of each agent that takes part in it."""
+        self.field = [runs for field in self.by_task.values() for runs in field]
+        """All of those, task by task."""
+        self.tables: Mapping[str, pd.DataFrame] = _Tables(self)
+        """By name, the tables that apply."""
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        if name not in TABLES:
+            raise AttributeError(name)
+        setattr(self, name, table := TABLES[name].make(self))
+        return table
 
     @cached_property
     def pooled(self) -> bool:
         """Whether there are several tasks, whose scores can be averaged."""
-        tasks, normalize = self.results.tasks.values(), self.settings.normalize
-        if len(tasks) < 2 or len({task.lower_is_better for task in tasks}) > 1:
+        families, normalize = self.families.values(), self.settings.normalize
+        if len(families) < 2 or len({family.lower_is_better for family in families}) > 1:
             return False
         if normalize.baseline is not None:
             return True
-        first, *others = {(task.lowest_return, task.highest_return) for task in tasks}
+        first, *others = {(family.lowest_return, family.highest_return) for family in families}
         return not others and (None not in first or normalize.range is not None)
 
-    @cached_property
-    def runs(self) -> pd.DataFrame:
-        return screening.runs_table(self._field, self.settings)
 
-    @cached_property
-    def screening(self) -> pd.DataFrame:
-        return screening.screening_table(self._field, self.settings)
+class _Tables(Mapping[str, pd.DataFrame]):
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._names = [table.name for table in tables_of(analysis.scope, analysis.settings)]
 
-    @cached_property
-    def instances(self) -> pd.DataFrame:
-        return instances.instances_table(self._field, self.settings)
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in self._names:
+            raise KeyError(name)
+        return getattr(self._analysis, name)
 
-    @cached_property
-    def regimes(self) -> pd.DataFrame:
-        return instances.regimes_table(self._tasks)
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
 
-    @cached_property
-    def transfer(self) -> pd.DataFrame:
-        return instances.transfer_table(self.results.transfer, self._field)
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
 
-    @cached_property
-    def metrics(self) -> pd.DataFrame:
-        return metrics.metrics_table(self._field, self.settings)
-
-    @cached_property
-    def metrics_wide(self) -> pd.DataFrame:
-        return metrics.wide_table(self.metrics)
-
-    @cached_property
-    def overall(self) -> pd.DataFrame:
-        return overall.overall_table(self._standings, self.comparisons)
-
-    @cached_property
-    def comparisons(self) -> pd.DataFrame:
-        return overall.comparisons_table(self._standings)
-
-    @cached_property
-    def ranks(self) -> pd.DataFrame:
-        return family.ranks_table(self._tasks, self.pooled, self.settings.bootstrap)
-
-    @cached_property
-    def risk(self) -> pd.DataFrame:
-        return family.risk_table(self._field, self.settings.cvar)
-
-    @cached_property
-    def profile(self) -> pd.DataFrame:
-        return family.profile_table(self._field)
-
-    @cached_property
-    def threshold_profile(self) -> pd.DataFrame:
-        return family.threshold_table(self._field)
-
-    @cached_property
-    def iqm(self) -> pd.DataFrame:
-        return bootstrap.iqm_table(self._tasks, self.pooled, self.settings.bootstrap)
-
-    @cached_property
-    def improvement(self) -> pd.DataFrame:
-        return bootstrap.improvement_table(self._tasks, self.pooled, self.settings.bootstrap)
-
-    @cached_property
-    def plan(self) -> pd.DataFrame:
-        return budgets.plan_table(self.results.tasks)
-
-    @cached_property
-    def approximation(self) -> pd.DataFrame:
-        return budgets.approximation_table(self._field)
-
-    @cached_property
-    def requirements(self) -> pd.DataFrame:
-        return requirements_table(self._field, self.settings)
-
-    @cached_property
-    def _standings(self) -> list[list[Standing]]:
-        return [[overall.standing(runs) for runs in field] for field in self._tasks]
+    def __len__(self) -> int:
+        return len(self._names)

@@ -10,7 +10,7 @@ from gengap.commands.table_options import note, table_options
 from gengap.errors import GengapError
 
 if TYPE_CHECKING:
-    from gengap.analysis.results import Task
+    from gengap.model.family import Family
     from gengap.model.settings import AnalysisSettings, FigureSettings
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -52,16 +52,10 @@ def analyze(
 
     analysis, figures = _settings(settings, baseline, require)
     notes: list[str] = []
-    results = read_scores(table, Options(**reading, note=notes.append))
-    tasks = results.tasks
-    analysis.check(
-        tasks,
-        set(results.episodes["agent"]),
-        {name: list(task.parameters) for name, task in tasks.items()},
-        [name for name, task in tasks.items() if task.lower_is_better],
-    )
-    for name, task in tasks.items():
-        click.echo(f"{name}: {_summary(task)}")
+    evidence = read_scores(table, Options(**reading, note=notes.append))
+    analysis.check(evidence.scope.families, evidence.scope.train_on)
+    for name, family in evidence.scope.families.items():
+        click.echo(f"{name}: {_summary(family)}")
     for text in notes:
         note(text)
 
@@ -73,7 +67,7 @@ def analyze(
         provenance["Instances"] = reading["instances"].name
     if notes:
         provenance["Notes"] = ". ".join(notes)
-    write_all(results, analysis, figures, out, title or table.stem, provenance)
+    write_all(evidence, analysis, figures, out, title or table.stem, provenance)
     click.echo(f"Wrote {out / 'report.html'}")
 
 
@@ -106,14 +100,14 @@ def _settings(
     return analysis.model_copy(update=changes), figures
 
 
-def _summary(task: "Task") -> str:
+def _summary(family: "Family") -> str:
     """How the table was understood."""
     return "; ".join(
         [
-            f"{len(task.instances)} instances",
-            f"parameters: {', '.join(task.parameters) or 'none'}",
-            "equal weights" if task.instances["weight"].nunique() == 1 else "weighted",
-            "no nominal instance" if task.nominal is None else f"nominal: {task.nominal}",
-            f"{'lower' if task.lower_is_better else 'higher'} is better",
+            f"{len(family.points)} instances",
+            f"parameters: {', '.join(family.varying()) or 'none'}",
+            "equal weights" if len(set(family.weights.values())) == 1 else "weighted",
+            "no nominal instance" if family.nominal is None else f"nominal: {family.nominal}",
+            f"{'lower' if family.lower_is_better else 'higher'} is better",
         ]
     )

@@ -42,6 +42,7 @@ def plan(
     import pandas as pd
 
     from gengap.analysis import approximation
+    from gengap.analysis.arrays import instance_table
     from gengap.ingest.scores import Options, read_instances
     from gengap.ingest.scores.instances import find
     from gengap.report.spreadsheet import csv_text, write_csv
@@ -50,14 +51,15 @@ def plan(
         raise GengapError(f"a plan is written as CSV: name it {out.stem}.csv")
     tables = []
     for task, family in read_instances(instances, Options(**reading, note=note)).items():
+        listed = instance_table(family)
         if family.plan is None:
-            fixed = [find(name, family.instances.index, "instance") for name in include]
+            fixed = [find(name, listed.index, "instance") for name in include]
             fixed = fixed if family.nominal is None else [family.nominal, *fixed]
-            made = approximation.plan(family.instances, budget, method or "auto", seed or 0, fixed)
+            made = approximation.plan(listed, budget, method or "auto", seed or 0, fixed)
         elif method or include or seed is not None:
             raise GengapError(f"{instances} is a plan: it keeps its --method, --seed and --include")
         else:
-            made = family.plan.extend(budget)
+            made = approximation.Plan.of(listed, family.plan).extend(budget)
         table = made.table(whole_family=True)
         if family.nominal is not None:
             table["nominal"] = table["instance"] == family.nominal

@@ -1,52 +1,89 @@
 """A family with every instance spelled out."""
 
-from typing import Any
+import re
+from typing import Annotated, Any
 
-from pydantic import model_validator
+from pydantic import AfterValidator, model_validator
 
 from gengap.errors import GengapError
 from gengap.model.agent import Agent, TrainedAgent
 from gengap.model.axis import Axis
 from gengap.model.fields import Section
 from gengap.model.job import Draw
+from gengap.model.picks import Picks
 from gengap.model.world import WorldSpec
+
+MAX_INSTANCES = 100_000
+
+Instance = Any
+"""An instance's label: its number from 1 in a study, and a number or text in a score table."""
+Point = dict[str, Any]
+"""By parameter: a number, true or false, or text."""
+
+
+def _numbered(by_instance: dict[Any, Any]) -> dict[Any, Any]:
+    """JSON turns keys into text. A family's labels are either all whole numbers or all text."""
+    if all(re.fullmatch(r"0|-?[1-9]\d*", str(label)) for label in by_instance):
+        return {int(label): value for label, value in by_instance.items()}
+    return by_instance
 
 
 class Family(Section):
-    world: WorldSpec
-    points: dict[int, dict[str, int | float]]
-    """By instance."""
-    weights: dict[int, float]
-    """By instance. They sum to 1."""
-    nominal: int
+    world: WorldSpec = WorldSpec(kind="scores", name="")
+    points: Annotated[dict[Instance, Point], AfterValidator(_numbered)]
+    weights: Annotated[dict[Instance, float], AfterValidator(_numbered)]
+    """They sum to 1."""
+    nominal: Instance = None
+    """Only a score table can lack one."""
     axes: dict[str, Axis] = {}
     """By parameter, in the order of the definition."""
     lower_is_better: bool = False
     lowest_return: float | None = None
     highest_return: float | None = None
-    planned: tuple[int, ...] = ()
-    """The instances that a budget picks; empty without a budget."""
-    plan: dict[str, Any] | None = None
+    plan: Picks | None = None
+    """Set where a budget runs only some instances. An agent that lacks scores is then estimated."""
 
     @model_validator(mode="before")
     @classmethod
     def _infer_axes(cls, data: Any) -> Any:
-        """An older `scope.json` has only the instances, and a list of the whole parameters."""
+        """A score table and format 1 of `scope.json` have only the instances to go by."""
         if not isinstance(data, dict) or "axes" in data:
             return data
-        points, whole = data["points"].values(), data.get("whole", ())
-        axes = {
-            name: Axis(values=tuple(sorted({point[name] for point in points})), whole=name in whole)
-            for name in next(iter(points))
+        points, whole, axes = data["points"].values(), data.get("whole", ()), {}
+        for name in next(iter(points)):
+            values = list(dict.fromkeys(point[name] for point in points))
+            ordered = values if isinstance(values[0], str) else sorted(values)
+            axes[name] = Axis(values=tuple(ordered), whole=name in whole)
+        return {key: data[key] for key in data.keys() - {"whole", "planned"}} | {"axes": axes}
+
+    @property
+    def planned(self) -> tuple[Instance, ...]:
+        """The instances that a budget picks; empty without a budget."""
+        return tuple(self.plan.instances) if self.plan else ()
+
+    @property
+    def sign(self) -> int:
+        """Turns a score into a merit, of which more is always better."""
+        return -1 if self.lower_is_better else 1
+
+    def columns(self) -> dict[str, list[Any]]:
+        """The table of instances: `instance`, the parameters and `weight`. Numbers are floats."""
+        points = self.points.values()
+        parameters = {
+            name: [point[name] if axis.categorical else float(point[name]) for point in points]
+            for name, axis in self.axes.items()
         }
-        return {key: value for key, value in data.items() if key != "whole"} | {"axes": axes}
+        weights = [self.weights[instance] for instance in self.points]
+        return {"instance": list(self.points), **parameters, "weight": weights}
 
     def span(self, parameter: str) -> tuple[float, float]:
         values = [point[parameter] for point in self.points.values()]
         return min(values), max(values)
 
     def varying(self) -> list[str]:
-        return [name for name in self.points[self.nominal] if len(set(self.span(name))) > 1]
+        points = self.points.values()
+        first = next(iter(points))
+        return [name for name in self.axes if any(point[name] != first[name] for point in points)]
 
     def world_for(self, agent: Agent) -> WorldSpec:
         return self.world.model_copy(

@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from gengap.errors import GengapError, unknown
+from gengap.model.family import Family
 from gengap.model.fields import Count, Fraction, NonNegative, Number, OneOrMore, Section, Seed
 
 Text = Annotated[str, Field(coerce_numbers_to_str=True)]
@@ -84,15 +85,15 @@ class Requirement(Section):
     def applies_to(self, task: str) -> bool:
         return not self.tasks or task in self.tasks
 
-    def check(self, task: str, parameters: Collection[str], lower_is_better: bool) -> None:
+    def check(self, task: str, family: Family) -> None:
         """Refuse a statement that has no meaning on `task`."""
         for name in self.range:
-            if name not in parameters:
+            if name not in family.axes:
                 raise GengapError(
                     f"requirement {self.label!r} on {task}: "
-                    f"{unknown('parameter', name, parameters)}"
+                    f"{unknown('parameter', name, family.axes)}"
                 )
-        right, better = ("max_", "lower") if lower_is_better else ("min_", "higher")
+        right, better = ("max_", "lower") if family.lower_is_better else ("min_", "higher")
         for key in self.bounds():
             if not key.startswith(right):
                 raise GengapError(
@@ -123,19 +124,13 @@ class AnalysisSettings(Section):
     bootstrap: Bootstrap = Bootstrap()
     requirements: Annotated[tuple[Requirement, ...], OneOrMore] = ()
 
-    def check(
-        self,
-        tasks: Collection[str],
-        agents: Collection[str],
-        parameters_by_task: Mapping[str, Collection[str]],
-        lower_is_better: Collection[str] = (),
-    ) -> None:
-        """Refuse names that do not exist. `lower_is_better` names the tasks where it is."""
+    def check(self, families: Mapping[str, Family], agents: Collection[str]) -> None:
+        """Refuse names that do not exist, and requirements that have no meaning on a task."""
         if (baseline := self.normalize.baseline) is not None and baseline not in agents:
             raise unknown("baseline agent", baseline, agents)
         for requirement in self.requirements:
             for kind, names, valid in (
-                ("task", requirement.tasks, tasks),
+                ("task", requirement.tasks, families),
                 ("agent", requirement.agents, agents),
             ):
                 for name in names:
@@ -143,8 +138,8 @@ class AnalysisSettings(Section):
                         raise GengapError(
                             f"requirement {requirement.label!r}: {unknown(kind, name, valid)}"
                         )
-            for task in filter(requirement.applies_to, tasks):
-                requirement.check(task, parameters_by_task[task], task in lower_is_better)
+            for task in filter(requirement.applies_to, families):
+                requirement.check(task, families[task])
 
 
 class FigureSettings(Section):

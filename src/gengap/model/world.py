@@ -43,7 +43,8 @@ class Target(Section):
 class WorldSpec(Section):
     """All that a job needs to simulate any instance of a family."""
 
-    kind: Literal["dm_control", "gymnasium", "python", "traffic"]
+    kind: Literal["dm_control", "gymnasium", "python", "traffic", "scores"]
+    """With `scores`, the simulator is someone else's, and only a table of results is known."""
     name: str
     """A dm_control task, a Gymnasium id, an import path, or the kind of road network."""
     targets: dict[str, Target] = {}

@@ -23,12 +23,7 @@ class Design:
     def _check(self) -> None:
         """Refuse what can be seen to be wrong only now that the families are known."""
         study, families = self.study, self.families
-        study.analysis.check(
-            study.tasks,
-            list(study.agents),
-            {task: list(family.world.targets) for task, family in families.items()},
-            [task for task, family in families.items() if family.lower_is_better],
-        )
+        study.analysis.check(families, study.agents)
         if (baseline := study.analysis.normalize.baseline) is None:
             return
         for task in study.tasks:

@@ -7,11 +7,11 @@ import numpy as np
 from gymnasium.spaces import flatdim
 
 from gengap.analysis.approximation import plan
+from gengap.analysis.arrays import instance_table
 from gengap.errors import GengapError
 from gengap.model.agent import AnyAgent, OutsideAgent, TrainedAgent
 from gengap.model.algorithms import DQN
 from gengap.model.family import Family
-from gengap.pipeline.results import instance_table
 from gengap.policies.sources import controller_for
 from gengap.simulators import probe
 from gengap.simulators.base import World
@@ -91,5 +91,4 @@ def _planned(family: Family, budget: Budget) -> Family:
     chosen = plan(
         instance_table(family), budget.instances, budget.method, budget.seed, [family.nominal]
     )
-    planned = tuple(map(int, chosen.instances))
-    return family.model_copy(update={"planned": planned, "plan": chosen.to_dict()})
+    return family.model_copy(update={"plan": chosen.picks})

@@ -1,23 +1,17 @@
-"""From a study's files to the `Results` that analysis starts from."""
+"""From a study's files to the `Evidence` that analysis starts from."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
 
-from gengap.analysis.approximation import Plan
-from gengap.analysis.results import Protocol, Results, Task
 from gengap.evaluation.table import described, empty_table, made_by, read_episodes
-from gengap.model.family import Family
+from gengap.model.evidence import Evidence
 from gengap.model.run import Run
+from gengap.model.scope import Scope
 from gengap.pipeline.design import Design
-from gengap.pipeline.scope import Scope
+from gengap.pipeline.scope import read_scope, scope_of
 from gengap.training.directory import RunDirectory
-
-
-def instance_table(family: Family) -> pd.DataFrame:
-    table = pd.DataFrame.from_dict(family.points, orient="index", dtype=float)
-    return table.assign(weight=family.weights).rename_axis("instance")
 
 
 def collect(
@@ -41,36 +35,12 @@ def collect(
     return episodes, pd.concat(transfer or [empty_table().assign(trained_on=0)], ignore_index=True)
 
 
-def results_of(
-    scope: Scope,
-    episodes: pd.DataFrame,
-    transfer: pd.DataFrame | None = None,
-    missing: Sequence[tuple[str, str, int]] = (),
-) -> Results:
-    tasks = {
-        name: Task(
-            instance_table(family),
-            family.nominal,
-            family.lower_is_better,
-            family.lowest_return,
-            family.highest_return,
-            Plan.from_dict(family.plan) if family.plan else None,
-        )
-        for name, family in scope.families.items()
-    }
-    protocols = {
-        agent: Protocol(train_on, scope.ranges.get(agent, {}))
-        for agent, train_on in scope.train_on.items()
-    }
-    return Results(episodes, tasks, protocols, missing, transfer)
-
-
-def read_results(scope: str | Path, episodes: str | Path, transfer: str | None = None) -> Results:
+def read_results(scope: str | Path, episodes: str | Path, transfer: str | None = None) -> Evidence:
     transferred = read_episodes(transfer) if transfer else None
-    return results_of(Scope.read(scope), read_episodes(episodes), transferred)
+    return Evidence(read_scope(scope), read_episodes(episodes), transfer=transferred)
 
 
-def finished_results(design: Design) -> Results:
+def finished_results(design: Design) -> Evidence:
     """The runs that are evaluated under the study's present settings. The others are missing."""
     files = {run: design.layout.directory(run) / "episodes.parquet" for run in design.runs}
     missing = dict.fromkeys(
@@ -79,8 +49,9 @@ def finished_results(design: Design) -> Results:
         if not made_by(file, design.evaluation(run))
     )
     tables = {run: read_episodes(file) for run, file in files.items() if run[:3] not in missing}
-    scope = Scope.of(design)
-    return results_of(scope, *collect(tables, scope), list(missing))
+    scope = scope_of(design)
+    episodes, transfer = collect(tables, scope)
+    return Evidence(scope, episodes, list(missing), transfer)
 
 
 def read_curves(directories: Iterable[tuple[Run, Path]]) -> pd.DataFrame:

@@ -95,7 +95,7 @@ def limits(analysis: Analysis) -> Iterator[str]:
             f"Lower is better on {tasks(chosen)}. A ratio above 1, a positive decibel and a "
             "negative difference there mean worse than nominal."
         )
-    if agents := {runs.agent: None for runs in field if runs.protocol.train_on == "each"}:
+    if agents := {runs.agent: None for runs in field if runs.train_on == "each"}:
         yield (
             f"{listed(agents)}: a policy was trained on each instance, and R0 belongs to the one "
             "trained on the nominal instance. The ratio shows how hard an instance is to learn, "

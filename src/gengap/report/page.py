@@ -10,34 +10,14 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gengap.analysis.tables import Analysis
-from gengap.model.outputs import FIGURES, Outline, figure_names, table_files
+from gengap.model.outputs import TABLES, figures_of, tables_of
 from gengap.report import findings
 from gengap.report.words import number
 
 MAX_ROWS = 2000
 
-_TABLES = {
-    "requirements": ("Requirements", "mass is the probability on which the bound holds."),
-    "overall": (
-        "Overall score",
-        "The weighted mean score over the family with its 95% interval, beside the score on the "
-        "nominal instance.",
-    ),
-    "metrics": (
-        "Difference, ratio and decibel",
-        "Over seeds and instances, the nominal one left out. r0 is the nominal return; floored "
-        "counts the decibel values stopped at -30.",
-    ),
-    "comparisons": ("Pairs of agents", "By how much agent leads other, with 95% intervals."),
-    "screening": ("Screening", "Who did not learn, and who varies too much over seeds."),
-    "regimes": ("Interpolation and extrapolation", "Inside and outside the training ranges."),
-    "risk": ("Worst case and CVaR", "cvar is the mean score over the worst level of probability."),
-    "iqm": ("Interquartile mean", "With a 95% stratified bootstrap interval."),
-    "improvement": ("Probability of improvement", "That a run of agent beats a run of other."),
-    "plan": ("Planned instances", "pick numbers the instances that were run."),
-    "instances": ("Every instance", "Means over seeds; min and max are over seeds too."),
-    "runs": ("Every run", "A run that is missing or diverged is in none of the numbers."),
-}
+_SHOWN = "requirements overall metrics comparisons screening regimes risk iqm improvement"
+_SHOWN += " plan instances runs"
 
 
 @dataclass(frozen=True)
@@ -48,9 +28,10 @@ class Cell:
 
 
 def render_page(
-    analysis: Analysis, outline: Outline, figures: Path, title: str, provenance: Mapping[str, str]
+    analysis: Analysis, figures: Path, title: str, provenance: Mapping[str, str]
 ) -> str:
-    files = table_files(outline)
+    scope, settings = analysis.scope, analysis.settings
+    files = [Path(file).name for table in tables_of(scope, settings) for file in table.files]
     environment = Environment(
         loader=PackageLoader("gengap.report"),
         autoescape=True,
@@ -64,11 +45,15 @@ def render_page(
         absences=findings.absences(analysis),
         tasks=findings.by_task(analysis),
         limits=list(findings.limits(analysis)),
-        tables=[_table(analysis, name) for name in _TABLES if f"{name}.csv" in files],
+        tables=[_table(analysis, name) for name in _SHOWN.split() if name in analysis.tables],
         files=files,
         figures=[
-            (name, FIGURES[name], base64.b64encode((figures / f"{name}.png").read_bytes()).decode())
-            for name in figure_names(outline)
+            (
+                each.name,
+                each,
+                base64.b64encode((figures / f"{each.name}.png").read_bytes()).decode(),
+            )
+            for each in figures_of(scope, settings)
         ],
         provenance=provenance,
     )
@@ -83,8 +68,8 @@ def _table(analysis: Analysis, name: str) -> dict[str, Any]:
     numeric = table.select_dtypes("number").columns
     return {
         "name": name,
-        "title": _TABLES[name][0],
-        "caption": _TABLES[name][1],
+        "title": TABLES[name].title,
+        "caption": TABLES[name].caption,
         "total": len(whole),
         "columns": [(column, column in numeric) for column in table],
         "rows": [[_cell(value) for value in row] for row in table.astype(object).to_numpy()],

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from gengap.analysis.results import Task
+from gengap.analysis.arrays import FamilyArrays
 from gengap.model.settings import Normalization
 
 
@@ -34,7 +34,7 @@ def score_name(normalization: Normalization) -> str:
     return "score" if normalization.range is None else "normalised score"
 
 
-def instance_name(family: Task, position: int) -> str:
+def instance_name(family: FamilyArrays, position: int) -> str:
     """By its parameters where it has a few, or else by its label."""
     parameters = family.parameters
     values = [(name, column.iloc[position]) for name, column in parameters.items()]

@@ -14,14 +14,13 @@ from gengap.analysis.approximation.design import design
 from gengap.analysis.approximation.population import Population
 from gengap.analysis.approximation.quadrature import Quadrature
 from gengap.errors import GengapError, unknown
+from gengap.model.picks import METHODS, PLAN_COLUMNS, Picks
 
 _SAMPLERS = {
     "with_replacement": sampling.with_replacement,
     "without_replacement": sampling.without_replacement,
     "kmeans": sampling.kmeans,
 }
-METHODS = (*_SAMPLERS, "auto")
-PLAN_COLUMNS = ("pick", "share", "included", "method", "budget", "plan_seed")
 MAX_BUDGET = 1_000_000
 _VERSION = 1
 
@@ -51,32 +50,17 @@ class Plan:
         """Estimate as `auto` does, from instances that were chosen some other way."""
         population = Population(instances)
         labels = population.labels[population.positions(scored)].tolist()
-        if not labels:
-            raise GengapError("an estimate needs the score of at least one instance")
-        return cls(population, "auto", len(labels), labels, include=labels)
+        return cls(population, **dict(Picks.given(labels)))
 
     @classmethod
-    def from_picks(
-        cls,
-        instances: pd.DataFrame,
-        picks: list[Any],
-        method: str,
-        *,
-        budget: int,
-        included: int,
-        shares: list[float] | None,
-        seed: int,
-    ) -> "Plan":
-        """Rebuild a plan from the columns of its `table`."""
-        if method not in METHODS:
-            raise unknown("method", method, METHODS)
-        if budget < len(picks):
-            raise GengapError(f"the plan has {len(picks)} picks, but a budget of {budget}")
-        if shares is not None:
-            if min(shares) < 0 or abs(sum(shares) - 1) > 1e-3:
-                raise GengapError("the plan's shares must be from 0 up and sum to 1: plan again")
-            shares = (np.array(shares) / sum(shares)).tolist()
-        return cls(Population(instances), method, budget, picks, shares, picks[:included], seed)
+    def of(cls, instances: pd.DataFrame, picks: Picks) -> "Plan":
+        """The inverse of `picks`."""
+        return cls(Population(instances), **dict(picks))
+
+    @property
+    def picks(self) -> Picks:
+        """What a `Family` keeps of the plan."""
+        return Picks(**{name: getattr(self, name) for name in Picks.model_fields})
 
     def estimate(self, scores: pd.Series | Mapping[Any, float]) -> Estimate:
         """From a score for each of `instances`. Scores of other instances are not used."""
@@ -137,7 +121,7 @@ class Plan:
             "labels": self.population.labels.tolist(),
             "parameters": [[name, x.tolist()] for name, x in self.population.parameters.items()],
             "weight": self.population.weight.tolist(),
-            **{name: getattr(self, name) for name in _STORED},
+            **dict(self.picks),
         }
 
     @classmethod
@@ -146,7 +130,7 @@ class Plan:
             raise GengapError(f"this is no plan of version {_VERSION}: plan again")
         columns = dict(stored["parameters"]) | {"weight": stored["weight"]}
         population = Population(pd.DataFrame(columns, index=stored["labels"]))
-        return cls(population, **{name: stored[name] for name in _STORED})
+        return cls(population, **dict(Picks.model_validate(stored)))
 
     @cached_property
     def _positions(self) -> np.ndarray:
@@ -172,9 +156,6 @@ class Plan:
             )
         own = np.concatenate([weight[drawn], unseen[unseen > 0]])
         return sampling.margin_of_shares(shares, own, scores[fixed:])
-
-
-_STORED = ("method", "budget", "instances", "shares", "include", "seed")
 
 
 def plan(

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from gengap.errors import GengapError
+from gengap.model.family import MAX_INSTANCES
 
-MAX_INSTANCES = 100_000
 MAX_CATEGORIES = 50
 NOT_PARAMETERS = ("weight", "nominal")
 

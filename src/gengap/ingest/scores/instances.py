@@ -1,18 +1,17 @@
 """A family, from the rows that describe its instances: once each, or once per score."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gengap.analysis.approximation import Plan
-from gengap.analysis.approximation.plans import PLAN_COLUMNS
-from gengap.analysis.approximation.population import MAX_INSTANCES
-from gengap.analysis.results import Task
 from gengap.errors import GengapError, unknown
 from gengap.ingest.scores.columns import flags, label, labels, with_roles
 from gengap.ingest.scores.options import ROLES, Options
 from gengap.ingest.tabular import cells, column_name, holds_numbers, numbers, read_table, where
+from gengap.model.family import MAX_INSTANCES, Family
+from gengap.model.picks import METHODS, PLAN_COLUMNS, Picks
 
 _SUMMARIES = ["total", "totals", "grand total", "sum", "mean", "overall"]
 _LIKE_WEIGHTS = ["weights", "w", "probability", "prob", "p", "frequency", "count"]
@@ -20,7 +19,7 @@ _ROUNDING = 1e-6
 """Relative differences up to this come from saving a number, not from meaning another."""
 
 
-def read_instances(path: str | Path, options: Options | None = None) -> dict[str | None, Task]:
+def read_instances(path: str | Path, options: Options | None = None) -> dict[str | None, Family]:
     """By task (None without that column), the family in an instance table or a plan file.
 
     Without an `instance` column, instances are numbered from 1.
@@ -33,20 +32,25 @@ def read_instances(path: str | Path, options: Options | None = None) -> dict[str
     return {task: _listed_family(rows, options) for task, rows in parts.items()}
 
 
-def _listed_family(rows: pd.DataFrame, options: Options) -> Task:
+def _listed_family(rows: pd.DataFrame, options: Options) -> Family:
     numbered = pd.Series(range(1, len(rows) + 1), rows.index)
     rows = rows.assign(instance=labels(rows, "instance") if "instance" in rows else numbered)
     refuse_repeats(rows, ["instance"], "list each instance once")
-    instances, nominal = describe(rows, options)
-    plan = _plan(rows, instances) if is_plan(rows) else None
-    return Task(instances, nominal, plan=plan)
+    return family_of(*describe(rows, options), plan=_plan(rows) if is_plan(rows) else None)
+
+
+def family_of(instances: pd.DataFrame, nominal: int | str | None = None, **facts: Any) -> Family:
+    """From a table that is indexed by instance, with a column per parameter and `weight`."""
+    points = instances.to_dict("index")
+    weights = {instance: point.pop("weight") for instance, point in points.items()}
+    return Family(points=points, weights=weights, nominal=nominal, **facts)
 
 
 def is_plan(table: pd.DataFrame) -> bool:
     return "pick" in table and "method" in table
 
 
-def _plan(rows: pd.DataFrame, instances: pd.DataFrame) -> Plan:
+def _plan(rows: pd.DataFrame) -> Picks:
     if (mass := numbers(rows, "weight").sum()) < 0.999:
         raise GengapError(
             f"{rows.attrs['source']} is a plan with only {mass:.1%} of the family's weight: "
@@ -57,13 +61,20 @@ def _plan(rows: pd.DataFrame, instances: pd.DataFrame) -> Plan:
         raise GengapError(f"{rows.attrs['source']} is a plan that picks no instance")
     picked = picked.loc[numbers(picked, "pick").sort_values().index]
     method = str(labels(picked, "method").iloc[0]).lower()
-    return Plan.from_picks(
-        instances,
-        picked["instance"].tolist(),
-        method,
-        budget=int(numbers(picked, "budget").max()),
-        included=int(flags(picked, cells(picked, "included").name).sum()),
-        shares=None if method == "auto" else numbers(picked, "share").tolist(),
+    if method not in METHODS:
+        raise unknown("method", method, METHODS)
+    if (budget := int(numbers(picked, "budget").max())) < len(picked):
+        raise GengapError(f"the plan has {len(picked)} picks, but a budget of {budget}")
+    shares = None if method == "auto" else numbers(picked, "share")
+    if shares is not None and (shares.min() < 0 or abs(shares.sum() - 1) > 1e-3):
+        raise GengapError("the plan's shares must be from 0 up and sum to 1: plan again")
+    instances = picked["instance"].tolist()
+    return Picks(
+        method=method,
+        budget=budget,
+        instances=instances,
+        shares=None if shares is None else (shares / shares.sum()).tolist(),
+        include=instances[: int(flags(picked, cells(picked, "included").name).sum())],
         seed=int(numbers(picked, "plan_seed").max()),
     )
 

@@ -1,4 +1,4 @@
-"""From a table of scores to the `Results` that analysis starts from."""
+"""From a table of scores to the `Evidence` that analysis starts from."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,22 +6,29 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gengap.analysis.approximation import Plan
-from gengap.analysis.results import Results, Task
-from gengap.analysis.runs import name_instances
-from gengap.errors import GengapError
+from gengap.errors import GengapError, name_instances
 from gengap.ingest.scores.columns import labels, require, whole_numbers, with_roles
-from gengap.ingest.scores.instances import describe, is_plan, read_instances, refuse_repeats
+from gengap.ingest.scores.instances import (
+    describe,
+    family_of,
+    is_plan,
+    read_instances,
+    refuse_repeats,
+)
 from gengap.ingest.scores.options import Options
 from gengap.ingest.tabular import numbers, read_table, where
 from gengap.model import builtin
+from gengap.model.evidence import Evidence
+from gengap.model.family import Family
+from gengap.model.picks import Picks
+from gengap.model.scope import Scope
 
 MAX_TASKS = 200
 MAX_AGENTS = 100
 _RUN = ["agent", "seed"]
 
 
-def read_scores(path: str | Path, options: Options | None = None) -> Results:
+def read_scores(path: str | Path, options: Options | None = None) -> Evidence:
     """Without a `task` column there is one task, named after the file."""
     options = options or Options()
     table = with_roles(read_table(path, decimal=options.decimal, sheet=options.sheet), options)
@@ -33,17 +40,18 @@ def read_scores(path: str | Path, options: Options | None = None) -> Results:
         listed = read_instances(options.instances, plain)
         if not listed.keys() & {None, *table["task"].unique()}:
             raise GengapError(f"{options.instances} lists other tasks than {path} has scores for")
-    tasks, episodes = {}, []
+    families, episodes = {}, []
     for name, rows in table.groupby("task", sort=False):
         own = _about(name, options)
         if family := listed.get(name) or listed.get(None):
             rows, family = _within(rows, family, own)
         else:
             family = _described(rows, own)
-        family = replace(family, plan=_plan(rows, family, own))
-        tasks[name] = _bounded(name, rows, family, options)
+        family = family.model_copy(update={"plan": _plan(rows, family, own)})
+        families[name] = _bounded(name, rows, family, options)
         episodes.append(_means(rows, own))
-    return Results(pd.concat(episodes, ignore_index=True), tasks)
+    scope = Scope(families=families, train_on=dict.fromkeys(table["agent"].unique(), "nominal"))
+    return Evidence(scope, pd.concat(episodes, ignore_index=True))
 
 
 def _about(task: str, options: Options) -> Options:
@@ -76,7 +84,7 @@ def _typed(table: pd.DataFrame, task: str) -> pd.DataFrame:
     return table
 
 
-def _described(rows: pd.DataFrame, options: Options) -> Task:
+def _described(rows: pd.DataFrame, options: Options) -> Family:
     """The family that the score rows themselves describe."""
     ours = "episode_seed" in rows and "length" in rows
     if (ours or is_plan(rows)) and "weight" in rows:  # these give weights within the whole family
@@ -93,12 +101,13 @@ def _described(rows: pd.DataFrame, options: Options) -> Task:
         scale, parameter = instances["scale"], instances[others[0]]
         if nominal is not None and np.allclose(scale * parameter[nominal], parameter):
             instances = instances.drop(columns="scale")  # the one parameter again, over its nominal
-    return Task(instances, nominal)
+    return family_of(instances, nominal)
 
 
-def _within(rows: pd.DataFrame, family: Task, options: Options) -> tuple[pd.DataFrame, Task]:
+def _within(rows: pd.DataFrame, family: Family, options: Options) -> tuple[pd.DataFrame, Family]:
     """Check the score rows against a family from another file, and give them its labels."""
-    index = family.instances.index
+    listed = pd.DataFrame(family.columns()).set_index("instance")
+    index = listed.index
     found = index.astype(str).get_indexer(rows["instance"].astype(str))
     if (found < 0).any():
         line = rows.index[found.argmin()]
@@ -107,13 +116,13 @@ def _within(rows: pd.DataFrame, family: Task, options: Options) -> tuple[pd.Data
             f"{options.instances}"
         )
     rows = rows.assign(instance=index[found])
-    shared = family.instances.columns.intersection(rows.columns)
+    shared = listed.columns.intersection(rows.columns)
     if "episode_seed" in rows:  # there it is the episode's
         shared = shared.drop("length", errors="ignore")
     kept = rows.columns.intersection([*shared, *_RUN, "instance", "nominal"])
     own, nominal = describe(rows[kept], Options(parameters=shared.drop("weight", errors="ignore")))
     for name in shared.intersection(own.columns):
-        here, there = own[name], family.instances.loc[own.index, name]
+        here, there = own[name], listed.loc[own.index, name]
         if name == "weight":
             there = there / there.sum()
         numeric = here.dtype.kind == there.dtype.kind == "f"
@@ -127,12 +136,14 @@ def _within(rows: pd.DataFrame, family: Task, options: Options) -> tuple[pd.Data
         raise GengapError(
             f"{rows.attrs['source']} and {options.instances} disagree on the nominal instance"
         )
-    return rows, family if family.nominal is not None else replace(family, nominal=nominal)
+    return rows, family if family.nominal is not None else family.model_copy(
+        update={"nominal": nominal}
+    )
 
 
-def _plan(rows: pd.DataFrame, family: Task, options: Options) -> Plan | None:
+def _plan(rows: pd.DataFrame, family: Family, options: Options) -> Picks | None:
     """What estimates the overall score where runs lack instances, if that is allowed."""
-    index, plan = family.instances.index, family.plan
+    index, plan = pd.Index(list(family.points)), family.plan
     runs = rows.groupby(_RUN, sort=False)["instance"].unique()
     partial = {run: index.isin(seen) for run, seen in runs.items() if len(seen) < len(index)}
     if not partial:
@@ -152,14 +163,14 @@ def _plan(rows: pd.DataFrame, family: Task, options: Options) -> Plan | None:
             options.note(problem)
     extra = seen.all(axis=0) & ~wanted
     if plan is None or (plan.method == "auto" and extra.any()):
-        plan = Plan.given(family.instances, index[wanted | extra])
+        plan = Picks.given(index[wanted | extra].tolist())
     elif extra.any():
         options.note(f"{plan.method} does not use the unplanned {name_instances(index[extra])}")
     options.note(f"estimated from {len(plan.instances)} of {len(index)} instances ({plan.method})")
     return plan
 
 
-def _bounded(name: str, rows: pd.DataFrame, family: Task, options: Options) -> Task:
+def _bounded(name: str, rows: pd.DataFrame, family: Family, options: Options) -> Family:
     """Add the range of returns: as stated, or that of the built-in task of the same name."""
     low, high, score = options.lowest_return, options.highest_return, rows["score"]
     for end, bound, sign in (("lowest", low, -1), ("highest", high, 1)):
@@ -175,9 +186,8 @@ def _bounded(name: str, rows: pd.DataFrame, family: Task, options: Options) -> T
         usual = builtin.RETURNS["lowest_return"], builtin.RETURNS["highest_return"]
         if score.dropna().between(*usual).all():
             low, high = usual
-    return replace(
-        family, lower_is_better=options.lower_is_better, lowest_return=low, highest_return=high
-    )
+    ends = {"lowest_return": low, "highest_return": high}
+    return family.model_copy(update=ends | {"lower_is_better": options.lower_is_better})
 
 
 def _means(rows: pd.DataFrame, options: Options) -> pd.DataFrame:

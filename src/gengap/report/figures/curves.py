@@ -7,14 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter
 
 from gengap.analysis.runs import name_seeds
-from gengap.model.outputs import Outline
+from gengap.model.scope import Scope
 from gengap.report.figures.canvas import Drawing, Panel, key, looks
 
 
-def learning_curves(curves: pd.DataFrame, outline: Outline) -> Drawing:
+def learning_curves(curves: pd.DataFrame, scope: Scope) -> Drawing:
     """From `task, agent, seed, step, return`. Rows of one seed and step are averaged."""
     curves = curves.reindex(columns=["task", "agent", "seed", "step", "return"]).dropna()
-    styles, seeds = looks(list(outline.agents)), set(curves["seed"])
+    styles, seeds = looks(sorted(scope.train_on)), set(curves["seed"])
     grids = {
         names: rows.pivot_table("return", "step", "seed").interpolate("index", limit_area="inside")
         for names, rows in curves.groupby(["task", "agent"], observed=True)
@@ -32,8 +32,10 @@ def learning_curves(curves: pd.DataFrame, outline: Outline) -> Drawing:
         axes.set_xlim(left=0)
 
     panels, notes = [], []
-    for task, about in outline.tasks.items():
-        title = task + " (estimate)" * about.budgeted + " (lower is better)" * about.lower_is_better
+    for task, about in scope.families.items():
+        title = (
+            task + " (estimate)" * bool(about.plan) + " (lower is better)" * about.lower_is_better
+        )
         panels.append(Panel(title, partial(draw, task=task), "agent steps", "training return"))
         for agent in trained:
             if (grid := grids.get((task, agent))) is None:

@@ -77,6 +77,18 @@ def metric(analysis: Analysis, name: str, with_sigma: bool = False) -> Drawing:
     return Drawing(panels, _legend(analysis), notes, top=1.3 * with_sigma)
 
 
+def difference(analysis: Analysis) -> Drawing:
+    return metric(analysis, "difference")
+
+
+def ratio(analysis: Analysis) -> Drawing:
+    return metric(analysis, "ratio")
+
+
+def decibel(analysis: Analysis) -> Drawing:
+    return metric(analysis, "decibel")
+
+
 def sigma_axis(analysis: Analysis) -> Drawing:
     return metric(analysis, "decibel", with_sigma=True)
 

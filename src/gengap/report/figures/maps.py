@@ -105,7 +105,7 @@ def _pairs(field: Sequence[Runs], levels: Mapping[str, _Levels]) -> list[tuple[s
 def _grid(runs: Runs, x: _Levels, y: _Levels) -> np.ndarray:
     known, shape = ~np.isnan(runs.score), (len(y.names), len(x.names))
     cells = np.ravel_multi_index((y.codes[known], x.codes[known]), shape)
-    weights = runs.family.weights[known] + 1e-100  # a cell of no weight shows its plain mean
+    weights = runs.family.p[known] + 1e-100  # a cell of no weight shows its plain mean
     mass, total = (
         np.bincount(cells, each, shape[0] * shape[1])
         for each in (weights, weights * runs.score[known])

@@ -37,7 +37,7 @@ def profile(analysis: Analysis) -> Drawing:
     def draw(axes: Axes, field: Sequence[Runs]) -> None:
         if (table := tables.get(field[0].task)) is None:
             return
-        p = np.sort(field[0].family.weights)[::-1]
+        p = np.sort(field[0].family.p)[::-1]
         p, frame = p[p > 0], axes.get_xaxis_transform()
         x, few = np.arange(len(p) + 1), len(p) <= 60
         bars = np.repeat(0.35 * p / p[0], 4) * np.tile([0, 1, 1, 0] if few else [1] * 4, len(p))
@@ -64,7 +64,7 @@ def profile(analysis: Analysis) -> Drawing:
             partial(draw, field=field),
             "instances, by falling p",
             "running sum of p s",
-            f"tallest bar: p = {number(field[0].family.weights.max())}",
+            f"tallest bar: p = {number(field[0].family.p.max())}",
         )
         for title, field in fields(analysis)
     ]
@@ -116,7 +116,7 @@ def approximation(analysis: Analysis) -> Drawing:
         Panel(
             task,
             partial(draw, rows=rows),
-            f"budget, of {np.count_nonzero(analysis.results.tasks[task].weights):,} instances",
+            f"budget, of {np.count_nonzero(analysis.families[task].p):,} instances",
             "error, % of overall score",
         )
         for task, rows in _by_task(table).items()

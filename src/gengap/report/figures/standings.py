@@ -145,7 +145,7 @@ def distributions(analysis: Analysis) -> Drawing:
         for title, field in fields(analysis)
     ]
     legend = {"middle half, median": key(color=GREY, marker="|", mec="k", lw=2)}
-    if any(task.nominal is not None for task in analysis.results.tasks.values()):
+    if any(task.nominal is not None for task in analysis.families.values()):
         legend["nominal"] = key(color="k", ms=3.5, **_HOLLOW)
     return Drawing(panels, legend, caveats(analysis))
 

@@ -1,0 +1,24 @@
+"""What analysis starts from, whether a study or a score table produced it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from gengap.model.scope import Scope
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True)
+class Evidence:
+    scope: Scope
+    episodes: "DataFrame"
+    """`task, agent, seed, instance, return`, a row per episode, and optionally `fault`.
+
+    An episode that ended in a fault has a NaN return, and `fault` says why.
+    """
+    missing: Sequence[tuple[str, str, int]] = ()
+    """The (task, agent, seed) of runs that have not finished. They have no episodes here."""
+    transfer: "DataFrame | None" = None
+    """As `episodes`, with `trained_on`: every policy of `train_on: each` on every instance."""

@@ -1,0 +1,131 @@
+"""Every table, in the order in which a reader needs them."""
+
+from gengap.model.outputs.output import Table, any_family, several_agents, with_nominal
+
+_ROWS = [
+    Table(
+        "requirements",
+        "gengap.analysis.requirements:requirements_table",
+        "Requirements",
+        "Who meets each requirement, and on how much of the family its bound holds.",
+        lambda scope, settings: bool(settings.requirements),
+    ),
+    Table(
+        "overall",
+        "gengap.analysis.overall:overall_table",
+        "Overall score",
+        "The weighted mean score over the family with its 95% interval, beside the score on the "
+        "nominal instance.",
+        latex="gengap.report.latex:overall_tex",
+    ),
+    Table(
+        "metrics",
+        "gengap.analysis.metrics:metrics_table",
+        "Difference, ratio and decibel",
+        "Each instance's return against the nominal return, averaged over seeds and over the "
+        "other instances. Decibels stop at -30.",
+        with_nominal,
+        latex="gengap.report.latex:metrics_tex",
+    ),
+    Table(
+        "metrics_wide",
+        "gengap.analysis.metrics:wide_table",
+        "The three metrics, side by side",
+        "Difference, ratio and decibel with a row per task and two columns per agent.",
+        with_nominal,
+    ),
+    Table(
+        "comparisons",
+        "gengap.analysis.overall:comparisons_table",
+        "Pairs of agents",
+        "By how much one agent leads the other, with 95% intervals.",
+        several_agents,
+    ),
+    Table(
+        "screening",
+        "gengap.analysis.screening:screening_table",
+        "Screening",
+        "Who did not learn, and who varies too much over seeds.",
+    ),
+    Table(
+        "regimes",
+        "gengap.analysis.instances:regimes_table",
+        "Interpolation and extrapolation",
+        "Every agent's score inside and outside the ranges of a randomised training.",
+        lambda scope, settings: "random" in scope.train_on.values(),
+    ),
+    Table(
+        "transfer",
+        "gengap.analysis.instances:transfer_table",
+        "Transfer matrix",
+        "The mean return of the policy trained on one instance, on every instance.",
+        lambda scope, settings: scope.transfer,
+    ),
+    Table(
+        "risk",
+        "gengap.analysis.family:risk_table",
+        "Worst case and CVaR",
+        "The score on the worst instance, the mean score over the bad tail of the family (CVaR), "
+        "and the quartiles.",
+    ),
+    Table(
+        "ranks",
+        "gengap.analysis.family:ranks_table",
+        "Rank on one drawn instance",
+        "How often each agent takes each rank when a single instance is drawn from the family.",
+        several_agents,
+    ),
+    Table(
+        "profile",
+        "gengap.analysis.family:profile_table",
+        "Performance profile",
+        "Instances by falling probability, with the running sums of probability and of "
+        "probability times score.",
+    ),
+    Table(
+        "threshold_profile",
+        "gengap.analysis.family:threshold_table",
+        "Threshold profile",
+        "The probability that the score on a drawn instance exceeds a threshold.",
+    ),
+    Table(
+        "iqm",
+        "gengap.analysis.bootstrap:iqm_table",
+        "Interquartile mean",
+        "The mean of the middle half of the scores, with a 95% stratified bootstrap interval.",
+    ),
+    Table(
+        "improvement",
+        "gengap.analysis.bootstrap:improvement_table",
+        "Probability of improvement",
+        "The probability that a run of one agent beats a run of the other on a drawn instance.",
+        several_agents,
+    ),
+    Table(
+        "plan",
+        "gengap.analysis.budgets:plan_table",
+        "Planned instances",
+        "Every instance of the family, and the order in which the budget picked those it ran.",
+        any_family(lambda family: family.plan is not None),
+    ),
+    Table(
+        "approximation",
+        "gengap.analysis.budgets:approximation_table",
+        "Error against budget",
+        "The error of the overall score, had only some of the instances been run.",
+    ),
+    Table(
+        "instances",
+        "gengap.analysis.instances:instances_table",
+        "Every instance",
+        "Means over seeds, with the lowest and the highest seed.",
+    ),
+    Table(
+        "runs",
+        "gengap.analysis.screening:runs_table",
+        "Every run",
+        "What became of each seed.",
+    ),
+]
+
+TABLES = {table.name: table for table in _ROWS}

@@ -1,0 +1,25 @@
+"""A study as analysis and the report know it: `scope.json`."""
+
+from typing import Literal
+
+from gengap.model.family import Family
+from gengap.model.fields import Section
+
+
+class Scope(Section):
+    """What was tested, whether by a study or by the makers of a score table.
+
+    It is known before any run, so it also decides which tables and figures there will be.
+    """
+
+    format: Literal[1, 2] = 2
+    families: dict[str, Family]
+    """By task."""
+    train_on: dict[str, str]
+    """By agent: every agent is here."""
+    ranges: dict[str, dict[str, dict[str, tuple[float, float]]]] = {}
+    """By agent, task and parameter, for `train_on: random`. Equal ends mean a fixed value."""
+    transfer: bool = False
+    """Whether every policy of `train_on: each` is played on every instance."""
+    curves: bool = False
+    """Whether there are learning curves."""
