@@ -56,7 +56,9 @@ def settings_for(algorithm: str, envs: int) -> Hyperparameters:
         own = {"batch_size": 256, "updates_per_step": 1, "n_step": 1, "learning_starts": 256}
     if algorithm == "ddpg":
         own["saturation_penalty"] = 0
-    return ALGORITHMS[algorithm](hidden=(64, 64), learning_rate=3e-4, **equal, **own)
+    return ALGORITHMS[algorithm].hyperparameters(
+        hidden=(64, 64), learning_rate=3e-4, **equal, **own
+    )
 
 
 @contextmanager

@@ -1,6 +1,11 @@
 import pytest
+from gymnasium.spaces import Discrete
 
-from gengap.model.algorithms import ALGORITHMS, DQN, PPO, SAC
+from gengap.model.agent import Learner
+from gengap.model.algorithms import ALGORITHMS, DQN, PPO, SAC, Algorithm
+from gengap.model.world import WorldSpec
+from gengap.pipeline import resources
+from gengap.simulators.probe import check_algorithm
 
 
 @pytest.mark.parametrize(
@@ -14,7 +19,7 @@ from gengap.model.algorithms import ALGORITHMS, DQN, PPO, SAC
 )
 def test_refuses_what_cannot_train(algorithm, stated, message):
     with pytest.raises(ValueError, match=message):
-        ALGORITHMS[algorithm](**stated)
+        ALGORITHMS[algorithm].hyperparameters(**stated)
 
 
 def test_schedules():
@@ -28,3 +33,19 @@ def test_schedules():
 def test_updates_begin_when_learning_starts():
     sac = SAC(learning_starts=1000, updates_per_step=0.25)
     assert [sac.updates_in(steps) for steps in (0, 1003, 1004, 2000)] == [0, 0, 1, 250]
+
+
+def test_one_row_adds_an_algorithm_to_one_engine(monkeypatch):
+    row = Algorithm(SAC, actions={"discrete"}, network_passes=1, trainers={"native": "sac:SAC"})
+    monkeypatch.setitem(ALGORITHMS, "new", row)
+    learner = Learner(algorithm="New", engine="native", steps=10**6)
+    assert learner.hyperparameters == SAC()
+    world, sac = (
+        WorldSpec(kind="python", name="x:y"),
+        learner.model_copy(update={"algorithm": "sac"}),
+    )
+    assert resources.training(world, learner).runtime < resources.training(world, sac).runtime
+    with pytest.raises(ValueError, match="new needs engine: native"):
+        Learner(algorithm="new", steps=1)
+    with pytest.raises(ValueError, match="choose from: ppo, dqn, new"):
+        check_algorithm("sac", Discrete(2))

@@ -6,7 +6,8 @@ import pytest
 
 from gengap.errors import GengapError
 from gengap.model.agent import Learner
-from gengap.model.rllib_settings import ALIASES, PASSED_ON, WITHOUT_EFFECT, split
+from gengap.model.algorithms import ALGORITHMS
+from gengap.model.rllib_settings import ALIASES, WITHOUT_EFFECT, split
 from gengap.study.loading import load_study
 
 PRIORITIZED = {"type": "PrioritizedEpisodeReplayBuffer"}
@@ -40,6 +41,21 @@ def test_rllibs_names_for_common_hyperparameters():
         normalize_observations=False,
         max_grad_norm=None,
     )
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "stated", "tau"),
+    [
+        ("dqn", {"target_network_update_freq": 500}, 1),
+        ("dqn", {"target_network_update_freq": 500, "tau": 0.02}, 0.02),
+        ("dqn", {}, 0.02),
+        ("sac", {"target_network_update_freq": 500}, 0.02),
+    ],
+)
+def test_dqn_copies_its_whole_network_at_a_stated_interval(algorithm, stated, tau):
+    first = learner(algorithm, **stated)
+    assert first.hyperparameters.tau == tau
+    assert Learner.model_validate(first.plain()) == first
 
 
 def test_a_name_means_what_it_means_to_the_algorithm():
@@ -124,7 +140,7 @@ def test_the_names_are_those_of_the_installed_rllib():
     known = {field.name for field in dataclasses.fields(DefaultModelConfig)}
     for name, kind in configs.items():
         config = kind()
-        assert PASSED_ON[name].model_fields.keys() <= set(dir(config))
+        assert ALGORITHMS[name].rllib_settings.model_fields.keys() <= set(dir(config))
         known |= {*dir(config), *getattr(config, "replay_buffer_config", ())}
         parameters = inspect.signature(kind.training).parameters.values()
         particular = {each.name for each in parameters if each.kind == each.KEYWORD_ONLY}

@@ -14,7 +14,7 @@ from gengap.model.style import Look
 class Learner(Section):
     """The settings that decide what a training learns. Changing any of them retrains."""
 
-    algorithm: Literal["ppo", "sac", "ddpg", "td3", "dqn"]
+    algorithm: str
     engine: Annotated[Literal["rllib", "native"], AnyCase] = "rllib"
     steps: Annotated[Count, Field(le=10**10)]
     """Agent steps."""
@@ -36,11 +36,14 @@ class Learner(Section):
         common, own = data.get("hyperparameters") or {}, data.get("rllib") or {}
         if not isinstance(common, dict) or not isinstance(own, dict):
             raise GengapError("hyperparameters must be names with values, as in {gamma: 0.99}")
-        if str(data.get("engine", "rllib")).strip().lower() == "rllib":
+        engine, row = str(data.get("engine", "rllib")).strip().lower(), ALGORITHMS[algorithm]
+        if engine in ("rllib", "native") and engine not in row.trainers:
+            raise GengapError(f"{algorithm} needs engine: {' or '.join(row.trainers)}")
+        if engine == "rllib":
             common, own = rllib_settings.split(algorithm, common | own)
         elif own:
             raise GengapError("RLlib's own settings need engine: rllib")
-        hyperparameters = ALGORITHMS[algorithm].model_validate(common)
+        hyperparameters = row.hyperparameters.model_validate(common)
         return handler(
             data | {"algorithm": algorithm, "hyperparameters": hyperparameters, "rllib": own}
         )

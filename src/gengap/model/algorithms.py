@@ -1,10 +1,11 @@
-"""The hyperparameters of each algorithm. They have one name and one meaning on both engines."""
+"""The table of algorithms, and their hyperparameters, which mean the same on both engines."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
 from gengap.errors import GengapError
+from gengap.model import rllib_only
 from gengap.model.fields import (
     AnyCase,
     Count,
@@ -150,10 +151,55 @@ class DQN(OffPolicy):
         return 1 - (1 - self.final_epsilon) * progress / self.exploration_fraction
 
 
-ALGORITHMS: dict[str, type[Hyperparameters]] = {
-    "ppo": PPO,
-    "sac": SAC,
-    "ddpg": DDPG,
-    "td3": TD3,
-    "dqn": DQN,
+class Algorithm(NamedTuple):
+    """A row of `ALGORITHMS`: all that the rest of gengap knows of an algorithm."""
+
+    hyperparameters: type[Hyperparameters]
+    actions: set[Literal["continuous", "discrete"]]
+    network_passes: int
+    """Forward passes in one update, a backward one counting as two. It sizes a job's time."""
+    trainers: dict[str, str]
+    """By engine, `file:Class` in that engine's folder. An engine that lacks it is left out."""
+    rllib_settings: type[Section] = rllib_only.Common
+
+    def trainer_path(self, engine: str) -> str:
+        return f"gengap.training.{engine}.{self.trainers[engine]}"
+
+
+ALGORITHMS = {
+    "ppo": Algorithm(
+        PPO,
+        actions={"continuous", "discrete"},
+        network_passes=6,
+        trainers={"native": "ppo:PPO", "rllib": "ppo:FlatPPO"},
+        rllib_settings=rllib_only.PPO,
+    ),
+    "sac": Algorithm(
+        SAC,
+        actions={"continuous"},
+        network_passes=15,
+        trainers={"native": "sac:SAC", "rllib": "sac:FlatSAC"},
+        rllib_settings=rllib_only.SAC,
+    ),
+    "ddpg": Algorithm(
+        DDPG,
+        actions={"continuous"},
+        network_passes=9,
+        trainers={"native": "ddpg:DDPG", "rllib": "ddpg:FlatDDPG"},
+        rllib_settings=rllib_only.DDPG,
+    ),
+    "td3": Algorithm(
+        TD3,
+        actions={"continuous"},
+        network_passes=12,
+        trainers={"native": "ddpg:DDPG", "rllib": "ddpg:FlatDDPG"},
+        rllib_settings=rllib_only.DDPG,
+    ),
+    "dqn": Algorithm(
+        DQN,
+        actions={"discrete"},
+        network_passes=5,
+        trainers={"native": "dqn:DQN", "rllib": "dqn:FlatDQN"},
+        rllib_settings=rllib_only.DQN,
+    ),
 }

@@ -3,96 +3,16 @@
 A setting is RLlib's name for a common hyperparameter, or one that the engine passes on, or refused.
 """
 
-from itertools import pairwise
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Any, TypeVar
 
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import ValidationError
 
 from gengap.errors import GengapError, unknown
-from gengap.model.algorithms import ALGORITHMS, Hyperparameters
-from gengap.model.fields import AnyCase, Count, Fraction, Natural, NonNegative, Positive, Section
+from gengap.model.algorithms import ALGORITHMS, DQN, Hyperparameters
+from gengap.model.fields import Section
 
 S = TypeVar("S", bound=Section)
 
-
-def _ascending(points: Any) -> Any:
-    if len(points) < 2 or points[0][0] != 0 or any(a[0] >= b[0] for a, b in pairwise(points)):
-        raise GengapError("a schedule is two or more [step, value] with steps that rise from 0")
-    return points
-
-
-Schedule = Annotated[tuple[tuple[Natural, NonNegative], ...], AfterValidator(_ascending)]
-
-
-class ReplayBuffer(Section):
-    type: Literal["EpisodeReplayBuffer", "PrioritizedEpisodeReplayBuffer"] = "EpisodeReplayBuffer"
-    alpha: NonNegative = 0.6
-    """Transitions are drawn in proportion to their TD error to this power."""
-    beta: Fraction = 0.4
-    """How far the loss makes up for that."""
-
-
-class OrnsteinUhlenbeck(Section):
-    type: Literal["OrnsteinUhlenbeckNoise"] = "OrnsteinUhlenbeckNoise"
-    ou_theta: Fraction = 0.15
-    ou_sigma: NonNegative = 0.2
-    ou_base_scale: NonNegative = 0.1
-    initial_scale: NonNegative = 1.0
-    final_scale: NonNegative = 0.02
-    scale_timesteps: Count = 10_000
-
-
-class _Own(Section):
-    """Only what is stated gets passed on: the defaults here are placeholders."""
-
-    lr: Schedule = ()
-    grad_clip_by: Literal["value", "norm", "global_norm"] = "global_norm"
-
-
-class _PPO(_Own):
-    use_kl_loss: bool = False
-    kl_coeff: Positive = 0.2
-    kl_target: Positive = 0.01
-    vf_clip_param: Positive = 10
-    entropy_coeff: Schedule = ()
-
-
-class _OffPolicy(_Own):
-    grad_clip: Positive | None = None
-    replay_buffer_config: ReplayBuffer = ReplayBuffer()
-    target_network_update_freq: Natural = 0
-    rollout_fragment_length: Annotated[Count, Field(le=1000)] = 1
-
-
-class _SAC(_OffPolicy):
-    actor_lr: Positive = 1e-3
-    critic_lr: Positive = 1e-3
-    alpha_lr: Positive = 1e-3
-    twin_q: bool = True
-
-
-class _DDPG(_OffPolicy):
-    actor_lr: Positive = 1e-3
-    critic_lr: Positive = 1e-3
-    use_huber: bool = False
-    huber_threshold: Positive = 1
-    l2_reg: NonNegative = 0
-    exploration_config: OrnsteinUhlenbeck = OrnsteinUhlenbeck()
-
-
-class _DQN(_OffPolicy):
-    double_q: bool = True
-    td_error_loss_fn: Annotated[Literal["huber", "mse"], AnyCase] = "huber"
-    epsilon: Annotated[tuple[tuple[Natural, Fraction], ...], AfterValidator(_ascending)] = ()
-
-
-PASSED_ON: dict[str, type[Section]] = {
-    "ppo": _PPO,
-    "sac": _SAC,
-    "ddpg": _DDPG,
-    "td3": _DDPG,
-    "dqn": _DQN,
-}
 
 # RLlib's name, and the common ones that it can mean: the first that the algorithm has.
 ALIASES = {
@@ -146,7 +66,7 @@ _REPLACES: dict[str, list[tuple[str, ...]]] = {
 
 def split(algorithm: str, given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Sort `given` into common hyperparameters and checked settings of RLlib's own."""
-    kind, own_kind = ALGORITHMS[algorithm], PASSED_ON[algorithm]
+    kind, own_kind = ALGORITHMS[algorithm].hyperparameters, ALGORITHMS[algorithm].rllib_settings
     aliases = _aliases(algorithm)
     common: dict[str, Any] = {}
     own: dict[str, Any] = {}
@@ -169,15 +89,17 @@ def split(algorithm: str, given: dict[str, Any]) -> tuple[dict[str, Any], dict[s
             raise unknown(f"{algorithm} hyperparameter", name, valid)
     if "lr" in own:
         common.setdefault("anneal_learning_rate", False)
+    if own.get("target_network_update_freq") and issubclass(kind, DQN):
+        common.setdefault("tau", 1.0)  # RLlib's DQN copies the whole network at that interval
     own = _checked(own_kind, own, spelled).model_dump(mode="json", exclude_unset=True)
     _refuse_idle(_checked(kind, common, spelled), own, own_kind)
     return common, own
 
 
 def _aliases(algorithm: str) -> dict[str, str]:
-    fields = ALGORITHMS[algorithm].model_fields
+    fields = ALGORITHMS[algorithm].hyperparameters.model_fields
     found = {name: [each for each in ALIASES[name] if each in fields] for name in ALIASES}
-    if algorithm != "ppo":
+    if "rollout_steps" not in fields:  # only a rollout is cut into minibatches
         del found["minibatch_size"]
     return {name: meanings[0] for name, meanings in found.items() if meanings}
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import gengap
 from gengap.files import write_text
 from gengap.model.agent import OutsideAgent, TrainedAgent
+from gengap.model.algorithms import ALGORITHMS
 from gengap.model.builtin import RETURNS
 from gengap.model.family import Family
 from gengap.model.fields import fingerprint
@@ -50,7 +51,7 @@ def _is_routine(study: Study, task: str) -> bool:
     agents = [study.agents[name] for name in study.agents_on(task)]
     return not (task in study.families or study.budget) and all(
         isinstance(agent, TrainedAgent)
-        and agent.algorithm != "dqn"
+        and "continuous" in ALGORITHMS[agent.algorithm].actions
         and not (agent.arguments or agent.ranges)
         for agent in agents
     )

@@ -9,7 +9,7 @@ from math import ceil
 from typing import NamedTuple
 
 from gengap.model.agent import Learner
-from gengap.model.algorithms import OffPolicy
+from gengap.model.algorithms import ALGORITHMS, OffPolicy
 from gengap.model.world import WorldSpec
 
 MARGIN = 2
@@ -49,8 +49,6 @@ _KINDS = {
     "traffic": _World(2e-2, 64),
 }
 _ENGINES = {"native": _Engine(2500, 1e-4, 3e-4), "rllib": _Engine(3000, 4e-4, 1e-3)}
-_NETWORK_PASSES = {"ppo": 6, "sac": 15, "ddpg": 9, "td3": 12, "dqn": 5}
-"""Forward passes per update, a backward one counting as two."""
 _SECONDS_PER_MULTIPLICATION = 1e-10
 
 
@@ -81,7 +79,7 @@ def _training_seconds(world: WorldSpec, learner: Learner) -> float:
     engine, task, settings = _ENGINES[learner.engine], _world(world), learner.hyperparameters
     weights = sum(a * b for a, b in pairwise((task.observation_size, *settings.hidden)))
     one_pass = engine.pass_seconds + settings.batch_size * weights * _SECONDS_PER_MULTIPLICATION
-    update = _NETWORK_PASSES[learner.algorithm] * one_pass
+    update = ALGORITHMS[learner.algorithm].network_passes * one_pass
     step = task.step_seconds + engine.step_seconds
     return learner.steps * step + settings.updates_in(learner.steps) * update
 

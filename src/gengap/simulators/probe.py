@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from gengap.errors import GengapError
+from gengap.model.algorithms import ALGORITHMS
 from gengap.model.family import Family
 from gengap.simulators.base import Point, World
 
@@ -22,12 +23,11 @@ class _Episode(NamedTuple):
 
 
 def check_algorithm(algorithm: str, actions: spaces.Space) -> None:
-    discrete = isinstance(actions, spaces.Discrete)
-    fitting = ("ppo", "dqn") if discrete else ("ppo", "sac", "ddpg", "td3")
+    kind = "discrete" if isinstance(actions, spaces.Discrete) else "continuous"
+    fitting = [name for name, row in ALGORITHMS.items() if kind in row.actions]
     if algorithm not in fitting:
         raise GengapError(
-            f"{algorithm} cannot take {'discrete' if discrete else 'continuous'} actions; "
-            f"choose from: {', '.join(fitting)}"
+            f"{algorithm} cannot take {kind} actions; choose from: {', '.join(fitting)}"
         )
 
 

@@ -7,7 +7,6 @@ import torch
 from rllib_toys import trained, training, weights
 
 from gengap.model.algorithms import ALGORITHMS
-from gengap.model.rllib_settings import PASSED_ON
 
 PRIORITIZED = {"type": "PrioritizedEpisodeReplayBuffer"}
 
@@ -104,7 +103,8 @@ def usual(algorithm):
 
 @pytest.mark.parametrize("algorithm", CHANGES)
 def test_every_setting_has_a_change(algorithm):
-    accepted = {*ALGORITHMS[algorithm].model_fields, *PASSED_ON[algorithm].model_fields}
+    row = ALGORITHMS[algorithm]
+    accepted = {*row.hyperparameters.model_fields, *row.rllib_settings.model_fields}
     assert accepted - {"compile"} == CHANGES[algorithm].keys()
 
 

@@ -1,4 +1,4 @@
-"""RLlib's algorithms with training steps that move flat arrays, not episode objects."""
+"""What the engine's algorithms share: training steps that move flat arrays, not episode objects."""
 
 import copy
 from collections.abc import Callable
@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from ray.rllib.algorithms import Algorithm, dqn, ppo, sac
 from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.core.columns import Columns
 from ray.rllib.policy.sample_batch import SampleBatch
@@ -16,11 +15,12 @@ from ray.rllib.utils.metrics import NUM_ENV_STEPS_SAMPLED_LIFETIME, TD_ERROR_KEY
 from torch import Tensor
 
 from gengap.errors import DivergedError, GengapError
+from gengap.model.agent import Learner
 from gengap.model.job import Training
-from gengap.training import losses
+from gengap.model.rllib_only import ReplayBuffer
 from gengap.training.engine import Episode
 from gengap.training.normalizer import Normalizer
-from gengap.training.rllib import ddpg
+from gengap.training.rllib.internals import OpenAlgorithm
 from gengap.training.rllib.learners import LeanLearner
 from gengap.training.rllib.modules import Tensors
 from gengap.training.rllib.replay import PrioritizedReplay, UniformReplay
@@ -30,11 +30,41 @@ from gengap.training.rllib.runner import BatchedEnvRunner, Fragment, acting_tens
 _STEPS, _UPDATES = 1024, 128
 
 
-class FlatAlgorithm(Algorithm):
+# Settings of the study that RLlib's config gets in another form than the stated one.
+_REWORKED = {
+    "lr",
+    "actor_lr",
+    "critic_lr",
+    "alpha_lr",
+    "replay_buffer_config",
+    "exploration_config",
+}
+
+
+def rate(learner: Learner, name: str) -> Any:
+    """The learning rate or schedule that RLlib calls `name`."""
+    common, stated = learner.hyperparameters, learner.rllib
+    value = stated.get(name, stated.get("lr", common.learning_rate))
+    return [[0, value], [learner.steps, 0.0]] if common.anneal_learning_rate else value
+
+
+class FlatAlgorithm(OpenAlgorithm):
     """Without remote env runners it has no `EnvRunnerGroup`, which alone needs Ray's daemons."""
 
-    def _setup_logdir(self) -> None:
-        """RLlib would leave an empty folder under ~/ray_results."""
+    config_class: type
+    module_class: type
+    learner_class: type
+
+    @classmethod
+    def translate(cls, learner: Learner, action_space: Any) -> dict[str, Any]:
+        """The common hyperparameters by RLlib's names, with the native engine's behaviour."""
+        return {"gamma": learner.hyperparameters.gamma, "grad_clip_by": "global_norm"}
+
+    @classmethod
+    def resolved_settings(cls, learner: Learner, action_space: Any) -> dict[str, Any]:
+        """All that RLlib's config is told."""
+        stated = {name: value for name, value in learner.rllib.items() if name not in _REWORKED}
+        return cls.translate(learner, action_space) | stated
 
     def setup(self, config: Any) -> None:
         self._own_runner: BatchedEnvRunner | None = None
@@ -44,7 +74,7 @@ class FlatAlgorithm(Algorithm):
         training: Training = self.config.env_config["training"]
         self.settings: Any = training.learner.hyperparameters
         self.total_steps, self.slots = training.learner.steps, sum(self.config.env_config["slots"])
-        self.learner: LeanLearner = self.learner_group._learner
+        self.learner: LeanLearner = self.local_learner()
         self.module = self.learner.module[DEFAULT_MODULE_ID]
         self.normalizer = Normalizer(self.module.observations).to(self.learner.device)
         self._acting = acting_tensors(self.module.actor, self.normalizer)
@@ -138,49 +168,23 @@ def _result_or_error(call: Callable[[BatchedEnvRunner], Any], runner: BatchedEnv
         return error
 
 
-class PPO(FlatAlgorithm, ppo.PPO):
-    def training_step(self) -> None:
-        config = self.config
-        columns = self._columns(self.collect(config.train_batch_size_per_learner))
-        self.learn(columns, num_epochs=config.num_epochs, minibatch_size=config.minibatch_size)
-
-    @torch.no_grad()
-    def _columns(self, fragment: Fragment) -> Tensors:
-        observation, action = self.tensor(fragment.observation), self.tensor(fragment.action)
-        behaviour = self.module.forward_train({Columns.OBS: self.seen(observation)})
-        inputs = behaviour[Columns.ACTION_DIST_INPUTS]
-        log_p = self.module.get_exploration_action_dist_cls().from_logits(inputs).logp(action)
-        self.normalizer.update(observation)
-
-        value, next_value = (
-            self._values(fragment.observation),
-            self._values(fragment.next_observation),
-        )
-        gamma, ended = self.config.gamma, fragment.terminated | fragment.truncated
-        td_error = fragment.reward + gamma * ~fragment.terminated * next_value - value
-        advantage = losses.advantages(td_error, ended, gamma * self.config.lambda_)
-        returns, scale = self.tensor(advantage + value), self.module.returns
-        if self.config.vf_clip_param == np.inf:  # a clip is in the units of raw returns
-            scale.update(returns[:, None])
-        return {
-            Columns.OBS: self.seen(observation),
-            Columns.ACTIONS: action,
-            Columns.ACTION_DIST_INPUTS: inputs,
-            Columns.ACTION_LOGP: log_p,
-            Columns.ADVANTAGES: self.tensor(
-                (advantage - advantage.mean()) / (advantage.std() + 1e-8)
-            ),
-            Columns.VALUE_TARGETS: (returns - scale.mean) / scale.std,
+class OffPolicy(FlatAlgorithm):
+    @classmethod
+    def translate(cls, learner: Learner, action_space: Any) -> dict[str, Any]:
+        common: Any = learner.hyperparameters
+        buffer = ReplayBuffer.model_validate(learner.rllib.get("replay_buffer_config", {}))
+        return super().translate(learner, action_space) | {
+            "train_batch_size_per_learner": common.batch_size,
+            "num_steps_sampled_before_learning_starts": common.learning_starts,
+            "replay_buffer_config": buffer.plain() | {"capacity": common.buffer_size},
+            "n_step": common.n_step,
+            "tau": common.tau,
+            "target_network_update_freq": 0,
+            "rollout_fragment_length": 1,
+            "grad_clip": None,
         }
 
-    def _values(self, observation: np.ndarray) -> np.ndarray:
-        scale = self.module.returns
-        scaled = self.module.compute_values({Columns.OBS: self.seen(self.tensor(observation))})
-        return (scale.mean + scale.std * scaled).cpu().numpy().reshape(observation.shape[:2])
-
-
-class OffPolicy(FlatAlgorithm):
-    def _create_local_replay_buffer_if_necessary(self, config: Any) -> UniformReplay:
+    def make_replay(self, config: Any) -> UniformReplay:
         buffer, learner = config.replay_buffer_config, config.env_config["training"].learner
         arguments = (
             config.observation_space.shape[0],
@@ -236,15 +240,3 @@ class OffPolicy(FlatAlgorithm):
         if not (same_runners := super().resume(state)):
             self.local_replay_buffer.drop_unfinished()
         return same_runners
-
-
-class SAC(OffPolicy, sac.SAC):
-    pass
-
-
-class DQN(OffPolicy, dqn.DQN):
-    pass
-
-
-class DDPG(OffPolicy, ddpg.DDPG):
-    pass

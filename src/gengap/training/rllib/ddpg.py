@@ -2,6 +2,7 @@
 
 It stands on its own, with RLlib's env runners and episode replay:
 `DDPGConfig().environment("Pendulum-v1").build_algo()`. Settings have the names of RLlib 2.1's DDPG.
+`FlatDDPG` is the same on gengap's engine.
 """
 
 from typing import Any, Self
@@ -17,8 +18,12 @@ from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.utils.metrics import TD_ERROR_KEY
 from torch import Tensor, nn
 
-from gengap.model.rllib_settings import OrnsteinUhlenbeck
+from gengap.model.agent import Learner
+from gengap.model.rllib_only import OrnsteinUhlenbeck
 from gengap.training import losses, networks
+from gengap.training.rllib.algorithms import OffPolicy, rate
+from gengap.training.rllib.internals import ModelDefaults
+from gengap.training.rllib.learners import OffPolicyLearner
 from gengap.training.rllib.modules import ActorModule, Tensors, frozen, schedule
 
 _SETTINGS: dict[str, Any] = {
@@ -37,7 +42,7 @@ _SETTINGS: dict[str, Any] = {
 }
 
 
-class DDPGConfig(DQNConfig):
+class DDPGConfig(ModelDefaults, DQNConfig):
     """TD3 is `training(twin_q=True, policy_delay=2, target_noise=0.2)`."""
 
     def __init__(self, algo_class: type | None = None) -> None:
@@ -61,8 +66,7 @@ class DDPGConfig(DQNConfig):
     def get_default_learner_class(self) -> type:
         return DDPGLearner
 
-    @property
-    def _model_config_auto_includes(self) -> dict[str, Any]:
+    def model_defaults(self) -> dict[str, Any]:
         settings = {name: getattr(self, name) for name in _SETTINGS}
         return {"fcnet_hiddens": [64, 64], "fcnet_activation": "relu"} | settings
 
@@ -145,14 +149,14 @@ class DDPGLearner(DQNLearner, TorchLearner):
             "policy": (module.actor, config.actor_lr),
             "qf": (module.critics, config.critic_lr),
         }
-        for name, (network, rate) in parts.items():
+        for name, (network, lr) in parts.items():
             weights = self.get_parameters(network)
             self.register_optimizer(
                 module_id=module_id,
                 optimizer_name=name,
                 optimizer=torch.optim.Adam(weights, fused=True),
                 params=weights,
-                lr_or_lr_schedule=rate,
+                lr_or_lr_schedule=lr,
             )
 
     def compute_loss_for_module(
@@ -195,3 +199,21 @@ def _decay(network: nn.Module, strength: float) -> Any:
     if not strength:
         return 0
     return strength / 2 * sum((each**2).sum() for each in network.parameters() if each.ndim > 1)
+
+
+class FlatDDPGLearner(OffPolicyLearner, DDPGLearner):
+    configure_optimizers_for_module = DDPGLearner.configure_optimizers_for_module
+
+
+class FlatDDPG(OffPolicy, DDPG):
+    config_class, module_class, learner_class = DDPGConfig, DDPGModule, FlatDDPGLearner
+
+    @classmethod
+    def translate(cls, learner: Learner, action_space: Any) -> dict[str, Any]:
+        common: Any = learner.hyperparameters
+        settings = super().translate(learner, action_space)
+        settings |= common.model_dump(include=set(_SETTINGS))
+        settings |= {name: rate(learner, name) for name in ("actor_lr", "critic_lr")}
+        if (noise := learner.rllib.get("exploration_config")) is not None:
+            settings["ou_noise"] = OrnsteinUhlenbeck(**noise).plain()
+        return settings

@@ -16,7 +16,7 @@ from gengap.simulators.build import build_world
 from gengap.simulators.probe import check_algorithm
 from gengap.training.engine import Episode, Machine
 from gengap.training.rllib.algorithms import FlatAlgorithm
-from gengap.training.rllib.config import build_config, resolved_settings
+from gengap.training.rllib.config import build_config
 from gengap.training.rllib.runtime import private_ray, stay_offline
 
 
@@ -68,7 +68,9 @@ class RLlibTrainer:
         )
 
     def notes(self) -> dict[str, Any]:
-        settings = resolved_settings(self._training.learner, self._world.action_space)
+        settings = self.algorithm.resolved_settings(
+            self._training.learner, self._world.action_space
+        )
         return {
             "envs": self.algorithm.slots,
             "env_runners": self.algorithm.config.num_env_runners,
