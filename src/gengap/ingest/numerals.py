@@ -5,6 +5,8 @@ point. `1.234` and `1,234` show neither. Then the table's other numbers decide, 
 the mark as written or the one that goes with the separator (a comma with `;`, else a point).
 """
 
+from typing import Any
+
 import pandas as pd
 
 _SPACES = " \u00a0\u202f'\u2019"
@@ -33,13 +35,13 @@ def parse(text: pd.Series, mark: str) -> pd.Series:
     return text.astype("float64[pyarrow]").astype(float)
 
 
-def marks_shown(text: pd.Series, separator: str) -> dict[str, int]:
+def marks_shown(text: pd.Series, separator: str) -> dict[str, Any]:
     """By decimal mark, the first line whose cell is a number under that mark alone."""
     point, comma = (text.str.fullmatch(NUMBER[mark]) for mark in ".,")
     if separator == ",":  # there a lone point never groups thousands
         comma &= ~(point & text.str.contains(".", regex=False))
     only = {".": point & ~comma, ",": comma & ~point}
-    return {mark: int(found.idxmax()) for mark, found in only.items() if found.any()}
+    return {mark: found.idxmax() for mark, found in only.items() if found.any()}
 
 
 def mark_of_doubtful(text: pd.Series, table: pd.DataFrame, separator: str) -> str | None:
