@@ -52,3 +52,43 @@ def training(toy, algorithm, engine, steps, seed=0, arguments=None, **hyperparam
         learner=learner | {"hyperparameters": hyperparameters},
         seed=seed,
     )
+
+
+class Steer(gym.Env):
+    """Bring a point to 0 within a step; it is then thrown off again. The best return is about 0.
+
+    The sign of `gain` says which way an action pushes. It shows only in how far the point moved,
+    which says little to a policy that has forgotten how it pushed. Standing still gets -5.
+    """
+
+    observation_space = gym.spaces.Box(-np.inf, np.inf, (2,))
+    action_space = gym.spaces.Box(-1.0, 1.0, (1,))
+
+    def __init__(self, gain=1.0):
+        self.gain = gain
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.time = 0
+        return self._observe(0.0), {}
+
+    def step(self, action):
+        moved = self.gain * float(action[0])
+        reward = -abs(self.position + moved)
+        self.time += 1
+        return self._observe(moved), reward, False, self.time >= 10, {}
+
+    def _observe(self, moved):
+        self.position = self.np_random.uniform(-1, 1)
+        return np.array([self.position, moved], np.float32)
+
+
+class Fog(Follow):
+    """`Follow`, but the cue is hidden once `density` exceeds 0.6: no policy can cope there."""
+
+    def __init__(self, density=0.0):
+        super().__init__()
+        self.density = density
+
+    def _observe(self):
+        return super()._observe() * np.float32([self.density <= 0.6, 1])

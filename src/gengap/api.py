@@ -12,6 +12,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 import pandas as pd
+from pydantic import TypeAdapter
 
 from gengap.errors import GengapError, unknown
 from gengap.evaluation import run as evaluation
@@ -19,23 +20,50 @@ from gengap.evaluation.table import described
 from gengap.model.agent import Agent, TrainedAgent
 from gengap.model.builtin import task_name
 from gengap.model.family import Family
-from gengap.model.job import Evaluation, Training
+from gengap.model.fields import Interval
+from gengap.model.job import Draw, Evaluation
 from gengap.policies import outside
 from gengap.policies.file import OnnxPolicy
 from gengap.simulators import probe
 from gengap.simulators.base import Policy
-from gengap.simulators.build import build_family
+from gengap.simulators.build import build_family, build_world
 from gengap.simulators.env import InstanceEnv
 from gengap.study.definition import FamilyDefinition
 from gengap.study.loading import plain_errors
+from gengap.training.draws import DrawnEnv, Draws
 
 Task = str | dict[str, Any]
 
 
-def make(task: Task, render_mode: str | None = None, **parameters: float) -> gym.Env:
-    """The nominal instance, or the one with these parameter values, such as `scale=0.7`."""
-    world, family = build_family(_definition(task))
-    return InstanceEnv(world, _point(family, parameters), render_mode)
+def make(
+    task: Task,
+    render_mode: str | None = None,
+    *,
+    ranges: dict[str, tuple[float, float]] | None = None,
+    action_repeat: int | None = None,
+    **parameters: Any,
+) -> gym.Env:
+    """The nominal instance, or the one with these parameter values, such as `scale=0.7`.
+
+    Each episode draws the parameters in `ranges` anew, as `train_on: random` does.
+    """
+    _, family = build_family(_definition(task))
+    if action_repeat is not None and "action_repeat" in family.axes:  # the family's own name wins
+        parameters["action_repeat"], action_repeat = action_repeat, None
+    with plain_errors("make"):
+        world = build_world(family.world_for(Agent(action_repeat=action_repeat)))
+        intervals = TypeAdapter(dict[str, Interval]).validate_python(ranges or {})
+    point = _point(family, parameters)
+    if not intervals:
+        return InstanceEnv(world, point, render_mode)
+    for name, ends in intervals.items():
+        if name in parameters:
+            raise GengapError(f"give {name} a value or a range, not both")
+        for end in ends:
+            world.check(_point(family, parameters | {name: end}))
+    draws = {name: Draw(choices=(value,)) for name, value in point.items()}
+    draws |= {name: family.draw(name, *ends) for name, ends in intervals.items()}
+    return DrawnEnv(world, Draws(draws), render_mode)
 
 
 def train(
@@ -57,13 +85,8 @@ def train(
         settings = TrainedAgent.model_validate(agent)
         if instance not in (family.points if settings.train_on == "each" else [None]):
             raise GengapError(f"train_on: each goes with instance=1 to {len(family.points)}")
-        _point(family, dict.fromkeys(settings.ranges, 0))
-        training = Training(
-            world=family.world_for(settings),
-            draws=family.draws(settings, instance),
-            learner=settings.learner(),
-            seed=seed,
-        )
+        settings.check_parameters({"the task": family.axes})
+        training = family.training(settings, seed, instance)
     probe.check_algorithm(settings.algorithm, world.action_space)
     policy = run.train(
         training,

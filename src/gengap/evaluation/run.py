@@ -67,7 +67,7 @@ def _play_instance(
 def _sampling(policy: Policy, seeds: list[int]) -> Policy:
     if not isinstance(policy, OnnxPolicy):
         raise GengapError("only policies trained by gengap can be sampled")
-    return partial(policy.sample, rngs=[np.random.default_rng([seed, 2]) for seed in seeds])
+    return policy.sampling([np.random.default_rng([seed, 2]) for seed in seeds])
 
 
 _work: Callable[[Point], Outcome]

@@ -1,13 +1,24 @@
 """An agent: something to train, a policy from elsewhere, or a family's own controller."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, SerializeAsAny, model_validator
 
 from gengap.errors import GengapError, unknown
 from gengap.model import rllib_settings
 from gengap.model.algorithms import ALGORITHMS, Hyperparameters
-from gengap.model.fields import AnyCase, Arguments, Count, Interval, OneOrMore, Positive, Section
+from gengap.model.fields import (
+    AnyCase,
+    Arguments,
+    Count,
+    Interval,
+    OneOrMore,
+    Options,
+    Positive,
+    Section,
+)
+from gengap.model.remedies import Adaptive, Observe
 from gengap.model.style import Look
 
 
@@ -54,7 +65,11 @@ class PolicySource(Section):
 
     policy: str | None = None
     normalization: str | None = None
+    options: Options = {}
     controller: str | None = None
+
+    def __hash__(self) -> int:
+        return hash(self.json_text())
 
 
 class Agent(Look):
@@ -69,15 +84,52 @@ class Agent(Look):
     depends_on: Annotated[tuple[str, ...], OneOrMore] = ()
     """Files or globs that decide this agent's results, and that gengap cannot see being read."""
 
+    @property
+    def oracle(self) -> bool:
+        """Whether it is told the true value of a parameter."""
+        return False
+
 
 class TrainedAgent(Learner, Agent):
-    train_on: Annotated[Literal["nominal", "each", "random"], AnyCase] = "nominal"
+    train_on: Annotated[Literal["nominal", "each", "random", "adaptive"], AnyCase] = "nominal"
     ranges: dict[str, Interval] = {}
-    """With `train_on: random`: [low, high] of the parameters to draw. Default: the family's."""
+    """[low, high] of the parameters to draw, or the most they widen to. Default: the family's."""
+    adaptive: Adaptive = Adaptive()
+    observe: Observe = Observe()
     checkpoint_seconds: Positive = 300
     gpu: bool = True
     """Train on a GPU where the job can have one."""
     threads: Count = 1
+
+    @model_validator(mode="after")
+    def _fits_protocol(self) -> Self:
+        if self.ranges and not self.randomized:
+            raise GengapError("ranges goes with train_on: random or adaptive")
+        if self.adaptive != Adaptive() and self.train_on != "adaptive":
+            raise GengapError("adaptive goes with train_on: adaptive")
+        return self
+
+    @property
+    def randomized(self) -> bool:
+        """Whether its training episodes are on instances that are drawn from ranges."""
+        return self.train_on in ("random", "adaptive")
+
+    @property
+    def oracle(self) -> bool:
+        return bool(self.observe.context)
+
+    def check_parameters(self, by_task: Mapping[str, Collection[str]], place: str = "") -> None:
+        """Each name must be a parameter of one of its tasks, and each task must have one."""
+        valid = {parameter for parameters in by_task.values() for parameter in parameters}
+        for key, names in (
+            ("ranges", {*self.ranges}),
+            ("observe.context", {*self.observe.context}),
+        ):
+            if stray := names - valid:
+                raise unknown(f"parameter in {place}{key}:", min(stray), valid)
+            for task, parameters in by_task.items():
+                if names and names.isdisjoint(parameters):
+                    raise GengapError(f"{place}{key} names no parameter of {task}")
 
     def learner(self) -> Learner:
         return Learner.model_construct(**{key: getattr(self, key) for key in Learner.model_fields})
@@ -88,13 +140,17 @@ class OutsideAgent(Agent):
     """An ONNX file, a Stable-Baselines3 zip, an RLlib checkpoint or `module:name`."""
     normalization: str | None = None
     """The `VecNormalize` file of a Stable-Baselines3 policy, or `none`."""
+    options: Options = {}
+    """With `module:name`: keyword arguments of the class, or of each call of the function."""
 
     def source(self, task: str, seed: int) -> PolicySource:
         def fill(path: str) -> str:
             return path.replace("{task}", task).replace("{seed}", str(seed))
 
         return PolicySource(
-            policy=fill(self.policy), normalization=self.normalization and fill(self.normalization)
+            policy=fill(self.policy),
+            normalization=self.normalization and fill(self.normalization),
+            options=self.options,
         )
 
 

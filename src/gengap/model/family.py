@@ -9,8 +9,9 @@ from gengap.errors import GengapError
 from gengap.model.agent import Agent, TrainedAgent
 from gengap.model.axis import Axis
 from gengap.model.fields import Section
-from gengap.model.job import Draw
+from gengap.model.job import Draw, Training
 from gengap.model.picks import Picks
+from gengap.model.remedies import Context, Curriculum, Observe, View
 from gengap.model.world import WorldSpec
 
 MAX_INSTANCES = 100_000
@@ -93,8 +94,42 @@ class Family(Section):
             }
         )
 
+    def training(self, agent: TrainedAgent, seed: int, instance: int | None = None) -> Training:
+        """`instance` is the one to train on, under `train_on: each`."""
+        return Training(
+            world=self.world_for(agent).model_copy(update={"observe": self._view(agent.observe)}),
+            draws=self.draws(agent, instance),
+            adaptive=self._curriculum(agent) if agent.train_on == "adaptive" else None,
+            learner=agent.learner(),
+            seed=seed,
+        )
+
+    def _view(self, observe: Observe) -> View | None:
+        told = [Context.of(name, self.axes[name]) for name in observe.context if name in self.axes]
+        view = View(history=observe.history, context=tuple(told))
+        return None if view == View() else view
+
+    def _curriculum(self, agent: TrainedAgent) -> Curriculum:
+        nominal, start = self.points[self.nominal], {}
+        for name, draw in self.draws(agent).items():
+            if len(draw.choices) == 1:
+                continue
+            if self.axes[name].categorical:
+                raise GengapError(
+                    f"train_on: adaptive cannot widen {name}, whose values have no order: "
+                    "state `ranges` for the parameters to widen"
+                )
+            start[name] = min(max(nominal[name], draw.ends[0]), draw.ends[1])
+        if not start:
+            raise GengapError("train_on: adaptive needs a parameter with a range to widen")
+        return Curriculum(
+            **agent.adaptive.model_dump(exclude_defaults=True),
+            start=start,
+            lower_is_better=self.lower_is_better,
+        )
+
     def training_ranges(self, agent: TrainedAgent) -> dict[str, tuple[float, float]]:
-        """Under `train_on: random`. Where ranges are stated, the other parameters stay nominal."""
+        """Of `random`; the widest of `adaptive`. Beside stated ranges, the rest stay nominal."""
         return {
             name: agent.ranges.get(name, (value, value)) if agent.ranges else self.span(name)
             for name, value in self.points[self.nominal].items()
@@ -102,13 +137,13 @@ class Family(Section):
 
     def draws(self, agent: TrainedAgent, instance: int | None = None) -> dict[str, Draw]:
         """How the agent's training episodes get their parameter values."""
-        if agent.train_on == "random":
+        if agent.randomized:
             ranges = self.training_ranges(agent)
-            return {name: self._draw(name, *bounds) for name, bounds in ranges.items()}
+            return {name: self.draw(name, *bounds) for name, bounds in ranges.items()}
         point = self.points[self.nominal if instance is None else instance]
         return {name: Draw(choices=(value,)) for name, value in point.items()}
 
-    def _draw(self, name: str, low: float, high: float) -> Draw:
+    def draw(self, name: str, low: float, high: float) -> Draw:
         if not self.axes[name].whole:
             return Draw(uniform=(low, high)) if low < high else Draw(choices=(low,))
         if low % 1 or high % 1:

@@ -6,7 +6,15 @@ import re
 from collections import Counter
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    model_validator,
+)
 
 from gengap.errors import GengapError, unknown
 
@@ -53,6 +61,15 @@ def _number(value: Any) -> Any:
 def _maybe_number(value: Any) -> Any:
     scientific = isinstance(value, str) and re.fullmatch(r"[+-]?\d+\.?\d*[eE][+-]?\d+", value)
     return float(value) if scientific else value
+
+
+def with_numbers(value: Any) -> Any:
+    """With `3e-4` as a number at any depth of lists and mappings."""
+    if isinstance(value, dict):
+        return {key: with_numbers(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [with_numbers(each) for each in value]
+    return _maybe_number(value)
 
 
 def _listed(value: Any) -> Any:
@@ -103,5 +120,6 @@ Count = Annotated[Whole, Field(ge=1)]
 Natural = Annotated[Whole, Field(ge=0)]
 Seed = Annotated[Whole, Field(ge=0, lt=2**31)]
 Arguments = dict[str, Annotated[Any, BeforeValidator(_maybe_number)]]
+Options = Annotated[dict[str, JsonValue], BeforeValidator(with_numbers)]
 Text = Annotated[str, Field(coerce_numbers_to_str=True, min_length=1, max_length=200)]
 Name = Annotated[str, Field(coerce_numbers_to_str=True), AfterValidator(_path_safe)]

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from gengap.model.agent import Learner, PolicySource
 from gengap.model.fields import Count, Section, Seed, fingerprint
+from gengap.model.remedies import Curriculum
 from gengap.model.world import WorldSpec
 from gengap.plugins import content_digest
 
@@ -23,6 +24,12 @@ class Draw(Section):
             raise ValueError("a draw has either choices or a uniform range")
         return self
 
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The lowest and the highest value, of a parameter that is a number."""
+        values = sorted(self.uniform or self.choices)
+        return values[0], values[-1]
+
 
 def _code_of_training(fields: dict[str, Any]) -> str | None:
     network = getattr(fields["learner"].hyperparameters, "network", None)
@@ -32,6 +39,7 @@ def _code_of_training(fields: dict[str, Any]) -> str | None:
 class Training(Section):
     world: WorldSpec
     draws: dict[str, Draw] = {}
+    adaptive: Curriculum | None = None
     learner: Learner
     seed: Seed
     code: str | None = Field(default_factory=_code_of_training)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
+MAX_RUNS = 100_000
+
 
 class Run(NamedTuple):
     """One policy. `instance` is the one it is trained on, under `train_on: each`."""

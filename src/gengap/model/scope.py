@@ -19,6 +19,8 @@ class Scope(Section):
     """By agent: every agent is here."""
     ranges: dict[str, dict[str, dict[str, tuple[float, float]]]] = {}
     """By agent, task and parameter, for `train_on: random`. Equal ends mean a fixed value."""
+    oracles: tuple[str, ...] = ()
+    """The agents that are told the true value of a parameter."""
     transfer: bool = False
     """Whether every policy of `train_on: each` is played on every instance."""
     curves: bool = False

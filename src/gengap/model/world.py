@@ -6,6 +6,7 @@ from pydantic import model_validator
 
 from gengap.errors import GengapError
 from gengap.model.fields import AnyCase, Count, Natural, OneOrMore, Section
+from gengap.model.remedies import View
 
 Disturbance = Literal["observation_noise", "action_noise", "action_delay"]
 
@@ -52,6 +53,8 @@ class WorldSpec(Section):
     arguments: dict[str, Any] = {}
     """Constructor arguments that are the same for every instance."""
     action_repeat: Count | None = None
+    observe: View | None = None
+    """What is added to its observations. For training only: in play, the policy adds it."""
 
     @property
     def repeat(self) -> int:

@@ -7,11 +7,9 @@ from gengap.errors import GengapError
 from gengap.model.agent import PolicySource, TrainedAgent
 from gengap.model.family import Family
 from gengap.model.job import Evaluation, Training
-from gengap.model.run import Layout, Run
+from gengap.model.run import MAX_RUNS, Layout, Run
 from gengap.plugins import content_digest
 from gengap.study.schema import Study
-
-MAX_RUNS = 100_000
 
 
 class Design:
@@ -89,12 +87,7 @@ class Design:
         family, agent = self.families[run.task], self.study.agents[run.agent]
         if not isinstance(agent, TrainedAgent):
             raise GengapError(f"the agent {run.agent!r} is not trained by this study")
-        return Training(
-            world=family.world_for(agent),
-            draws=family.draws(agent, run.instance),
-            learner=agent.learner(),
-            seed=run.seed,
-        )
+        return family.training(agent, run.seed, run.instance)
 
     def evaluation(self, run: Run) -> Evaluation:
         family, agent = self.families[run.task], self.study.agents[run.agent]

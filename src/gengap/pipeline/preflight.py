@@ -16,7 +16,7 @@ from gengap.policies.sources import controller_for
 from gengap.simulators import probe
 from gengap.simulators.base import World
 from gengap.simulators.build import build_family, build_world
-from gengap.simulators.rollout import checked_actions
+from gengap.simulators.rollout import begin, checked_actions
 from gengap.study import Study
 from gengap.study.schema import Budget
 
@@ -51,7 +51,7 @@ def _blame(part: str) -> Iterator[None]:
 def _check_agent(agent: AnyAgent, family: Family, task: str, seeds: tuple[int, ...]) -> None:
     world, nominal = build_world(family.world_for(agent)), family.points[family.nominal]
     if isinstance(agent, TrainedAgent):
-        _check_learner(agent, family, world)
+        _check_learner(agent, family, build_world(family.training(agent, seeds[0]).world))
         return
     for source in {agent.source(task, seed) for seed in seeds}:
         controller = controller_for(source, world)
@@ -59,8 +59,7 @@ def _check_agent(agent: AnyAgent, family: Family, task: str, seeds: tuple[int, .
             policy = controller(world, nominal)
             with closing(world.simulator(1)) as simulator:
                 observation = np.stack([simulator.reset(0, nominal, 0)] * 2)
-            if hasattr(policy, "reset"):
-                policy.reset(2)
+            begin(policy, nominal, 2)
             checked_actions(policy(observation), 2, world.action_space)
 
 
@@ -71,7 +70,7 @@ def _check_learner(agent: TrainedAgent, family: Family, world: World) -> None:
 
         q_network(flatdim(world.observation_space), flatdim(world.action_space), settings)
     nominal = family.points[family.nominal]
-    if agent.train_on == "random":
+    if agent.randomized:
         for name, bounds in family.training_ranges(agent).items():
             for value in bounds:
                 world.check(nominal | {name: value})

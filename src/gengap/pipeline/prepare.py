@@ -71,7 +71,8 @@ def _key(study: Study, task: str) -> str:
     for agent in agents.values():
         if isinstance(agent, OutsideAgent):
             for seed in study.seeds:
-                names += agent.source(task, seed).model_dump().values()
+                source = agent.source(task, seed)
+                names += [source.policy, source.normalization]
         elif isinstance(agent, TrainedAgent):
             names.append(getattr(agent.hyperparameters, "network", None))
     return fingerprint(

@@ -19,6 +19,7 @@ def scope_of(design: Design) -> Scope:
             for name, agent in study.agents.items()
             if isinstance(agent, TrainedAgent) and agent.train_on == "random"
         },
+        oracles=tuple(name for name, agent in study.agents.items() if agent.oracle),
         transfer=study.evaluation.transfer,
         curves=bool(design.trained_runs),
     )

@@ -4,15 +4,19 @@ Format 1. Input `observation`, float32 (batch, size). Output `action`, float32 (
 int64 (batch,) for discrete actions. A policy that can sample also takes `noise`, which defaults to
 zeros and then gives the deterministic action. Metadata: `gengap_format`; `action_repeat` (in
 training); `noise` (the distribution to feed: normal or gumbel); and `diverged` (the cause) if
-training diverged.
+training diverged. With `observe` (see `needs.py`), the graph's input holds history and context too.
 """
 
+import copy
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import onnxruntime
 
 from gengap.errors import GengapError
+from gengap.policies.needs import Feeder, Needs
+from gengap.simulators.base import Point
 
 FORMAT = 1
 _DTYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
@@ -42,19 +46,48 @@ class OnnxPolicy:
         self._input = inputs[0]
         outputs = [output.name for output in self._session.get_outputs()]
         self._output = [name for name in outputs if name in ("action", "actions")] or outputs[:1]
+        needs = self.metadata.get("observe")
+        self._feeder = Feeder(Needs.model_validate_json(needs)) if needs else None
+        self._rngs: list[np.random.Generator] | None = None
+
+    @property
+    def oracle(self) -> bool:
+        """Whether it acts on the true value of a parameter."""
+        return bool(self._feeder and self._feeder.needs.context)
+
+    def reset(self, batch_size: int) -> None:
+        """Begin a batch of episodes. Only a policy that was trained with `observe` needs this."""
+        if self._feeder:
+            self._feeder.reset(batch_size)
+
+    def reveal(self, point: Point) -> None:
+        """Tell an oracle the parameter values of the episodes that begin."""
+        if self._feeder:
+            self._feeder.point = point
 
     def __call__(self, observation: np.ndarray) -> np.ndarray:
-        return self._run(observation, {})
+        return self.sample(observation, self._rngs) if self._rngs else self._act(observation, {})
+
+    def sampling(self, rngs: list[np.random.Generator]) -> Self:
+        """The same policy, but a call gives what `sample` does."""
+        twin = copy.copy(self)
+        twin._rngs = rngs
+        return twin
 
     def sample(self, observation: np.ndarray, rngs: list[np.random.Generator]) -> np.ndarray:
         """Sampled actions, each row from its own generator. DDPG, TD3 and DQN have only one."""
         if "gengap_format" not in self.metadata:
             raise GengapError(f"{self.path} was not written by gengap, so it cannot be sampled")
         if "noise" not in self.metadata:
-            return self(observation)
+            return self._act(observation, {})
         size = self._session.get_overridable_initializers()[0].shape[-1]
         noise = [getattr(rng, self.metadata["noise"])(size=size) for rng in rngs]
-        return self._run(observation, {"noise": np.array(noise, np.float32)})
+        return self._act(observation, {"noise": np.array(noise, np.float32)})
+
+    def _act(self, observation: np.ndarray, feeds: dict[str, np.ndarray]) -> np.ndarray:
+        if self._feeder:
+            return self._feeder.act(lambda seen: self._run(seen, feeds), observation)
+        return self._run(observation, feeds)
 
     def _run(self, observation: np.ndarray, feeds: dict[str, np.ndarray]) -> np.ndarray:
         observation = np.asarray(observation, _DTYPES[self._input.type])
@@ -65,7 +98,7 @@ class OnnxPolicy:
                 f"but got {observation.shape}"
             )
         if batch == 1 and len(observation) > 1:  # exported without a dynamic batch axis
-            return np.concatenate([self(row[None]) for row in observation])
+            return np.concatenate([self._run(row[None], feeds) for row in observation])
         return self._session.run(self._output, feeds | {self._input.name: observation})[0]
 
 

@@ -11,7 +11,7 @@ from gengap.simulators.base import Controller, Policy, World
 def controller_for(source: PolicySource, world: World) -> Controller:
     """What gives the policy for each instance. Only a world's own controllers look at which."""
     if source.policy:
-        policy = outside.load(source.policy, source.normalization)
+        policy = outside.load(source.policy, source.normalization, source.options)
         check_repeat(policy, world.spec)
         return lambda world, point: policy
     if source.controller not in world.controllers:

@@ -28,9 +28,13 @@ class InstanceEnv(gym.Env):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
-        episode_seed = int(self.np_random.integers(2**32)) if seed is None else seed
-        self._started = True
+        point, episode_seed = self.next_episode(seed)
+        self.point, self._started = dict(point), True
         return self._simulator.reset(0, self.point, episode_seed), {}
+
+    def next_episode(self, seed: int | None) -> tuple[Point, int]:
+        """The instance and the episode seed that `reset(seed=seed)` leads to."""
+        return self.point, int(self.np_random.integers(2**32)) if seed is None else seed
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         if not self._started:

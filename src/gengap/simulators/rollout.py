@@ -29,8 +29,7 @@ def play(
     """Play one episode per seed, side by side, with one policy call per step."""
     count = len(seeds)
     observation = np.stack([simulator.reset(slot, point, seed) for slot, seed in enumerate(seeds)])
-    if hasattr(policy, "reset"):
-        policy.reset(count)
+    begin(policy, point, count)
     total, length = np.zeros(count), np.zeros(count, np.int64)
     fault = np.full(count, None, object)
     playing = np.arange(count)
@@ -55,6 +54,14 @@ def play(
                     fault[slot], total[slot] = "unstable physics", np.nan
             playing = playing[~ended]
     return Outcome(total, length, fault)
+
+
+def begin(policy: Policy, point: Point, count: int) -> None:
+    """Ready a policy for `count` episodes: clear its memory, and tell an oracle the instance."""
+    if hasattr(policy, "reset"):
+        policy.reset(count)
+    if hasattr(policy, "reveal"):
+        policy.reveal(point)
 
 
 def checked_actions(

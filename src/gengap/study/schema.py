@@ -4,12 +4,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainValidator, SerializeAsAny, model_validator
 
-from gengap.errors import GengapError, unknown
+from gengap.errors import GengapError
 from gengap.model.agent import AnyAgent, TrainedAgent, read_agent
 from gengap.model.builtin import task_name
 from gengap.model.fields import AnyCase, Count, Distinct, Name, OneOrMore, Section, Seed
 from gengap.model.settings import AnalysisSettings, FigureSettings
 from gengap.study.definition import FamilyDefinition
+from gengap.study.sweep import expand_sweeps
 
 MAX_EPISODES = 100_000
 
@@ -64,6 +65,11 @@ class Study(Section):
         tasks = tasks if isinstance(tasks, list | tuple) else [tasks]
         return data | {"tasks": [task_name(str(task), defined) for task in tasks]}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_sweeps(cls, data: Any) -> Any:
+        return expand_sweeps(data) if isinstance(data, dict) else data
+
     @model_validator(mode="after")
     def _check_references(self) -> Self:
         parameters = {task: list(self.definition(task).parameters) for task in self.tasks}
@@ -71,15 +77,10 @@ class Study(Section):
             tasks = self.tasks_of(name)
             if stray := set(tasks) - set(self.tasks):
                 raise GengapError(f"agents.{name}.tasks: {min(stray)!r} is not among `tasks`")
-            if isinstance(agent, TrainedAgent) and agent.ranges:
-                if agent.train_on != "random":
-                    raise GengapError(f"agents.{name}: ranges goes with train_on: random")
-                valid = {parameter for task in tasks for parameter in parameters[task]}
-                if stray := set(agent.ranges) - valid:
-                    raise unknown(f"parameter in agents.{name}.ranges:", min(stray), valid)
-                for task in tasks:
-                    if not agent.ranges.keys() & parameters[task]:
-                        raise GengapError(f"agents.{name}.ranges names no parameter of {task}")
+            if isinstance(agent, TrainedAgent):
+                agent.check_parameters(
+                    {task: parameters[task] for task in tasks}, f"agents.{name}."
+                )
             for task in tasks:
                 targets = self.definition(task).world().targets.values() if agent.arguments else ()
                 if varied := agent.arguments.keys() & {target.argument for target in targets}:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from gengap.training.engine import Episode
+from gengap.training.engine import Episode, Ranges
 
 BINS = 100
 
@@ -15,13 +15,17 @@ class Curve:
     steps: int
     bins: dict[int, tuple[float, int]] = field(default_factory=dict)
     """The sum and the count of scores, by the bin's last step."""
+    ranges: dict[int, Ranges] = field(default_factory=dict)
+    """Under `train_on: adaptive`: the latest in each bin."""
 
     def add(self, episodes: Iterable[Episode]) -> None:
         width = -(-self.steps // BINS)
-        for step, score in episodes:
+        for step, score, ranges in episodes:
             end = min(-(-int(step) // width) * width, self.steps)
             total, count = self.bins.get(end, (0.0, 0))
             self.bins[end] = total + float(score), count + 1
+            if ranges:
+                self.ranges[end] = ranges
 
     def latest(self) -> float | None:
         if not self.bins:
@@ -30,6 +34,10 @@ class Curve:
         return total / count
 
     def csv(self) -> str:
-        """A bin in which no episode ended has no row."""
-        rows = [f"{end},{total / n},{n}\n" for end, (total, n) in sorted(self.bins.items())]
-        return "step,return,episodes\n" + "".join(rows)
+        """A bin in which no episode ended has no row. Adaptive ranges add two columns each."""
+        names = list(next(iter(self.ranges.values()), ()))
+        bounds = [f"{name}_{side}" for name in names for side in ("low", "high")]
+        rows: list[list[object]] = [["step", "return", "episodes", *bounds]]
+        for end, (total, n) in sorted(self.bins.items()):
+            rows.append([end, total / n, n, *(x for name in names for x in self.ranges[end][name])])
+        return "".join(",".join(map(str, row)) + "\n" for row in rows)

@@ -17,7 +17,7 @@ def has_nan(policy: onnx.ModelProto) -> bool:
 
 def diverged_policy(spec: WorldSpec, cause: str) -> bytes:
     """A policy whose every action is NaN, so that nothing can mistake it for a trained one."""
-    world = build_world(spec)
+    world = build_world(spec.model_copy(update={"observe": None}))
     (inputs,), (outputs,) = world.observation_space.shape, world.action_space.shape or (1,)
     graph = helper.make_graph(
         [helper.make_node("MatMul", ["observation", "weight"], ["action"])],

@@ -4,12 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+Ranges = dict[str, tuple[float, float]]
+"""[low, high] by parameter."""
+
 
 class Episode(NamedTuple):
     """A finished training episode."""
 
     step: int  # agent steps of the whole run when it ended
     score: float
+    ranges: Ranges = {}  # noqa: RUF012 (at that step, under `train_on: adaptive`)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from gengap.errors import DivergedError
 from gengap.model.job import Training
 from gengap.simulators.base import Point, Step, World
 from gengap.simulators.seeds import training_seed
+from gengap.training.draws import draws_of
 
 
 class EpisodeStream:
@@ -22,6 +23,8 @@ class EpisodeStream:
         """Streams of one run that differ in `stream` share no episode."""
         self.size = min(slots, world.max_slots or slots)
         self._training, self._stream = training, stream
+        self.draws = draws_of(training)
+        self._points: dict[int, Point] = {}  # by slot
         self._simulator = world.simulator(self.size)
         self._slots = np.arange(self.size)
         self._numbers = np.arange(self.size)  # which episode of the stream each slot plays
@@ -50,6 +53,7 @@ class EpisodeStream:
             self.observation = step.observation.copy()
             for slot in np.flatnonzero(ended).tolist():
                 self._scores.append(float(self._simulator.score(slot, self._totals[slot])))
+                self.draws.record(self._points[slot], self._scores[-1])
                 self._numbers[slot] = self._numbers.max() + 1
                 self.observation[slot] = self._start(slot)
             del self._history[: len(self._history) - self._lengths.max()]
@@ -63,13 +67,17 @@ class EpisodeStream:
     def state(self) -> dict[str, Any]:
         return {
             "numbers": self._numbers.tolist(),
+            "points": dict(self._points),
+            "draws": self.draws.state(),
             "lengths": self._lengths.tolist(),
             "history": torch.from_numpy(np.array(self._history)),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self._numbers = np.array(state["numbers"])
-        self.observation = np.stack([self._start(slot) for slot in range(self.size)])
+        self.draws.restore(state.get("draws", {}))
+        points = state.get("points", {})  # gengap 0.1 stored none: its draws never changed
+        self.observation = np.stack([self._start(n, points.get(n)) for n in range(self.size)])
         self._lengths = np.array(state["lengths"])
         self._history = list(state["history"].cpu().numpy())
         for age, actions in zip(range(len(self._history), 0, -1), self._history, strict=True):
@@ -81,16 +89,8 @@ class EpisodeStream:
     def close(self) -> None:
         self._simulator.close()
 
-    def _start(self, slot: int) -> np.ndarray:
+    def _start(self, slot: int, point: Point | None = None) -> np.ndarray:
         seed = training_seed(self._training.seed, self._stream, int(self._numbers[slot]))
         self._totals[slot] = self._lengths[slot] = 0
-        return self._simulator.reset(slot, self._draw(seed), seed)
-
-    def _draw(self, seed: int) -> Point:
-        rng = np.random.default_rng([seed, 1])  # not the numbers that the simulator gets from seed
-        return {
-            name: float(rng.uniform(*draw.uniform))
-            if draw.uniform
-            else draw.choices[rng.integers(len(draw.choices))]
-            for name, draw in sorted(self._training.draws.items())
-        }
+        self._points[slot] = point or self.draws.point(seed)
+        return self._simulator.reset(slot, self._points[slot], seed)

@@ -16,6 +16,8 @@ import onnx
 
 from gengap.errors import DivergedError
 from gengap.model.job import Training
+from gengap.model.world import WorldSpec
+from gengap.policies.needs import metadata_for
 from gengap.training.checkpoint import Checkpoints
 from gengap.training.curve import Curve
 from gengap.training.directory import RunDirectory
@@ -88,7 +90,7 @@ class _Job:
                 log.warning("Stopped by %s at step %d.", stop.signal.name, trainer.steps)
                 self._save(trainer)
                 return
-            policy, cause = _export(trainer, self.training.world.repeat), None
+            policy, cause = _export(trainer, self.training.world), None
             if trainer.notes().get("updates") == 0:
                 self.warnings.append("The run was too short for any update: it is untrained.")
                 log.warning(self.warnings[-1])
@@ -124,6 +126,7 @@ class _Job:
         state = {
             "trainer": trainer.state(),
             "curve": self.curve.bins,
+            "ranges": self.curve.ranges,
             "seconds": time.monotonic() - self.started,
             "resumed_at": self.resumed_at,
             "warnings": self.warnings,
@@ -135,7 +138,7 @@ class _Job:
             log.info("Training from the start, on %s.", self.machine.device)
             return
         trainer.restore(state["trainer"])
-        self.curve.bins = state["curve"]
+        self.curve.bins, self.curve.ranges = state["curve"], state.get("ranges", {})
         self.started -= state["seconds"]
         self.resumed_at = [*state["resumed_at"], int(trainer.steps)]
         self.warnings = list(dict.fromkeys(state["warnings"] + self.warnings))
@@ -161,12 +164,13 @@ class _Job:
         }
 
 
-def _export(trainer: Trainer, action_repeat: int) -> bytes:
+def _export(trainer: Trainer, world: WorldSpec) -> bytes:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "policy.onnx")
         trainer.export(path)
         policy = onnx.load(path)
     if has_nan(policy):
         raise DivergedError("NaN weights")
-    policy.metadata_props.add(key="action_repeat", value=str(action_repeat))
+    stated = {each.key: each.value for each in policy.metadata_props}
+    onnx.helper.set_model_props(policy, stated | metadata_for(world))
     return policy.SerializeToString()

@@ -97,7 +97,8 @@ class NativeTrainer(ABC):
             action = ((high + low) / 2 + (high - low) / 2 * action).clip(low, high)
         step = self.stream.step(action)
         self.steps += self.stream.size
-        self._episodes += [Episode(self.steps, score) for score in self.stream.take_scores()]
+        for score in self.stream.take_scores():
+            self._episodes.append(Episode(self.steps, score, self.stream.draws.ranges()))
         return step
 
     def stream_steps(self, agent_steps: int) -> int:

@@ -110,9 +110,10 @@ class FlatAlgorithm(OpenAlgorithm):
             seed=int(torch.randint(2**31, ())),
         )
         fragment = Fragment.side_by_side(fragments)
+        ranges = self._own_runner.ranges() if self._own_runner else {}
         for time, slot in np.argwhere(fragment.terminated | fragment.truncated):
             self.episodes.append(
-                Episode(steps[time] + self.slots, float(fragment.score[time, slot]))
+                Episode(steps[time] + self.slots, float(fragment.score[time, slot]), ranges)
             )
         self.steps = steps[-1] + self.slots
         return fragment

@@ -17,7 +17,8 @@ from gengap.training.rllib.runner import BatchedEnvRunner
 def build_config(training: Training, world: World, machine: Machine) -> AlgorithmConfig:
     learner = training.learner
     algorithm = resolve_name(ALGORITHMS[learner.algorithm].trainer_path("rllib"))
-    slots = _slots_per_runner(learner.hyperparameters.envs, world, machine.threads)
+    runners = 1 if training.adaptive else machine.threads  # each would widen ranges of its own
+    slots = _slots_per_runner(learner.hyperparameters.envs, world, runners)
     remote_runners = len(slots) if len(slots) > 1 else 0
     settings = algorithm.resolved_settings(learner, world.action_space)
     # RLlib would want a fragment as long as n_step, which flat replay does not need.

@@ -13,6 +13,7 @@ from ray.rllib.env.env_runner import EnvRunner
 from torch import Tensor, nn
 
 from gengap.simulators.build import build_world
+from gengap.training.engine import Ranges
 from gengap.training.episodes import EpisodeStream
 from gengap.training.normalizer import Normalizer
 
@@ -66,6 +67,10 @@ class BatchedEnvRunner(EnvRunner):
     def state(self) -> dict[str, Any]:
         assert self._stream is not None
         return {"episodes": self._stream.state(), "drift": self.module.drift}
+
+    def ranges(self) -> Ranges:
+        assert self._stream is not None
+        return self._stream.draws.ranges()
 
     @torch.no_grad()
     def sample(
