@@ -5,10 +5,17 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import model_validator
 
 from gengap.errors import GengapError
-from gengap.model.fields import AnyCase, Count, Natural, OneOrMore, Section
+from gengap.model.fields import (
+    AnyCase,
+    Count,
+    Natural,
+    NonNegative,
+    Number,
+    OneOrMore,
+    Positive,
+    Section,
+)
 from gengap.model.remedies import View
-
-Disturbance = Literal["observation_noise", "action_noise", "action_delay"]
 
 
 class Target(Section):
@@ -20,22 +27,37 @@ class Target(Section):
     """An attribute of the unwrapped Gymnasium environment."""
     argument: str | None = None
     """An argument of the environment's constructor."""
-    disturbance: Annotated[Disturbance | None, AnyCase] = None
+    disturbance: Annotated[str | None, AnyCase] = None
+    """One of those in `simulators/disturbances/world.py`, which checks the keys that it takes."""
 
     elements: Annotated[tuple[str, ...], OneOrMore] = ()
-    """With `mujoco`: the names of the elements."""
+    """The names of the MuJoCo elements, or of the bodies to push."""
     components: Annotated[tuple[Natural, ...], OneOrMore] = ()
-    """With `mujoco`: which entries of a vector attribute, from 0."""
+    """Which entries of a vector attribute, an observation or an action, from 0."""
     relative: bool = False
     """Values multiply the stock value instead of replacing it."""
+
+    direction: Annotated[tuple[Number, Number, Number] | Literal["random"] | None, AnyCase] = None
+    """Of a push, in the world's frame; `random` is a new horizontal one in each episode."""
+    time: NonNegative | None = None
+    """When a push begins, in simulated seconds."""
+    duration: Positive | None = None
+    """Of a push, in simulated seconds."""
+    steps: Count | None = None
+    """For how many agent steps a sensor stays dropped or stuck."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         kinds = [self.mujoco, self.attribute, self.argument, self.disturbance]
         if sum(kind is not None for kind in kinds) > 1:
             raise GengapError("give only one of mujoco, attribute, argument and disturbance")
-        if (self.elements or self.components) and not self.mujoco:
-            raise GengapError("elements and components go with mujoco")
+        if (self.elements or self.components) and not (self.mujoco or self.disturbance):
+            raise GengapError("elements and components go with mujoco or a disturbance")
+        timing = [self.direction, self.time, self.duration, self.steps]
+        if any(key is not None for key in timing) and not self.disturbance:
+            raise GengapError("direction, time, duration and steps go with a disturbance")
+        if self.direction == (0, 0, 0):
+            raise GengapError("[0, 0, 0] is no direction")
         if self.relative and self.disturbance:
             raise GengapError("a disturbance cannot be relative: its stock value is 0")
         return self

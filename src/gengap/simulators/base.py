@@ -56,6 +56,10 @@ class Simulator(ABC):
         """Gymnasium's `info` for each control step of the slot's latest agent step."""
         return ()
 
+    def outside_forces(self, slot: int) -> np.ndarray:
+        """The slot's live `xfrc_applied`, a row for each of the world's `bodies`."""
+        raise NotImplementedError
+
     def render(self, slot: int) -> np.ndarray:
         """A uint8 (height, width, 3) picture of the slot's present state."""
         raise GengapError("this simulator draws no pictures")
@@ -82,6 +86,8 @@ class World(ABC):
     """Simulated time per agent step."""
     whole_parameters: frozenset[str] = frozenset()
     """Parameters that take whole numbers only."""
+    bodies: tuple[str, ...] = ()
+    """The names of a MuJoCo model's bodies, by number."""
     controllers: Mapping[str, Controller] = {}
     steps_together = False
     """Whether one step of many slots is far cheaper than many steps of few, and never raises."""
@@ -127,6 +133,9 @@ class WrappedSimulator(Simulator):
     def infos(self, slot: int) -> Sequence[Mapping[str, Any]]:
         return self.inner.infos(slot)
 
+    def outside_forces(self, slot: int) -> np.ndarray:
+        return self.inner.outside_forces(slot)
+
     def render(self, slot: int) -> np.ndarray:
         return self.inner.render(slot)
 
@@ -145,7 +154,7 @@ class WrappedWorld(World):
         self.lowest_return, self.highest_return = inner.lowest_return, inner.highest_return
         self.max_slots, self.step_seconds = inner.max_slots, inner.step_seconds
         self.whole_parameters, self.controllers = inner.whole_parameters, inner.controllers
-        self.steps_together = inner.steps_together
+        self.steps_together, self.bodies = inner.steps_together, inner.bodies
 
     def stock_value(self, parameter: str) -> float:
         return self.inner.stock_value(parameter)

@@ -80,6 +80,9 @@ class BatchedSimulator(Simulator):
         reward[unstable] = np.nan
         return Step(observation, reward, unstable, left <= 0)
 
+    def outside_forces(self, slot: int) -> np.ndarray:
+        return self._scene.bind("xfrc_applied")[slot]
+
     def render(self, slot: int) -> np.ndarray:
         return self._cameras.picture(slot, self._scene.qpos[slot])
 

@@ -58,6 +58,9 @@ class PlainSimulator(Simulator):
                 break
         return flatten(result.observation), total, result.discount == 0, not episode.steps_left
 
+    def outside_forces(self, slot: int) -> np.ndarray:
+        return self._episodes[slot].env.physics.data.xfrc_applied
+
     def render(self, slot: int) -> np.ndarray:
         return self._cameras.picture(slot, self._episodes[slot].env.physics.data.qpos)
 

@@ -38,6 +38,8 @@ class DmcWorld(World):
         self.step_seconds = self.action_repeat * suite.stock.control_timestep()
         self.lowest_return = None if domain == "lqr" else 0  # its costs have no bound
         self.highest_return = suite.control_steps
+        stock = suite.model({})
+        self.bodies = tuple(stock.body(number).name for number in range(stock.nbody))
 
         nudged = [self._nudged(each) for each in edits]
         batchable = spec.arguments.keys() <= {"time_limit"} and all(map(self._fits_batch, nudged))

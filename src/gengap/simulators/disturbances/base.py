@@ -1,0 +1,64 @@
+"""What a disturbance is."""
+
+import math
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from gengap.errors import GengapError
+from gengap.model.world import Target
+from gengap.simulators.base import Simulator, World
+
+
+class Episode(NamedTuple):
+    """Where a disturbance acts: a slot of the undisturbed world's simulator."""
+
+    world: World
+    simulator: Simulator
+    slot: int
+    seed: int
+
+
+class Disturbance:
+    """One parameter's disturbance during one episode. At level 0 none is made."""
+
+    keys: ClassVar[tuple[str, ...]] = ("components",)
+    """The keys of a parameter that it reads. Any other is refused."""
+    levels: ClassVar[tuple[float, float]] = (0, math.inf)
+    whole: ClassVar[bool] = False
+    stream: ClassVar[int]
+    """Its own number, if it draws random numbers: they then depend on no other disturbance."""
+
+    def __init__(self, target: Target, level: float, episode: Episode) -> None:
+        self.target, self.level, self.episode = target, level, episode
+        self.components = list(target.components) or ...
+        self.start()
+
+    @classmethod
+    def check(cls, target: Target, world: World) -> None:
+        """Raise `GengapError` if the disturbance means nothing in this world."""
+
+    def start(self) -> None:
+        """Set up the episode's state."""
+
+    def observed(self, observation: np.ndarray) -> np.ndarray:
+        """What the agent sees. The argument may be changed in place."""
+        return observation
+
+    def applied(self, action: np.ndarray) -> np.ndarray:
+        """What the simulator gets, just before it steps. The argument may be changed in place."""
+        return action
+
+    def stepped(self) -> None:
+        """Undo what `applied` did to the simulator."""
+
+    def generator(self) -> np.random.Generator:
+        key = (self.stream, *sorted(self.target.components))
+        return np.random.default_rng(np.random.SeedSequence(self.episode.seed, spawn_key=key))
+
+
+def check_components(target: Target, size: int, of: str) -> None:
+    if max(target.components, default=0) >= size:
+        raise GengapError(
+            f"the {of} has components 0 to {size - 1}, and no {max(target.components)}"
+        )

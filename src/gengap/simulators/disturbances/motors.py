@@ -1,0 +1,78 @@
+"""Disturbances of what the agent does."""
+
+import math
+from collections import deque
+
+import numpy as np
+from gymnasium import spaces
+
+from gengap.errors import GengapError
+from gengap.model.world import Target
+from gengap.simulators.base import World
+from gengap.simulators.disturbances.base import Disturbance, check_components
+
+
+class _OfMotors(Disturbance):
+    @classmethod
+    def check(cls, target: Target, world: World) -> None:
+        if isinstance(world.action_space, spaces.Box):
+            check_components(target, world.action_space.shape[0], "action")
+        elif target.components:
+            raise GengapError("a discrete action has no components")
+
+    @property
+    def space(self) -> spaces.Box | spaces.Discrete:
+        return self.episode.world.action_space
+
+    def replaced(self, action: np.ndarray, other: np.ndarray | int) -> np.ndarray:
+        """`action` with the disturbed components taken from `other`, within the bounds."""
+        if isinstance(space := self.space, spaces.Box):
+            other = np.minimum(np.maximum(other, space.low), space.high)
+        action[self.components] = np.asarray(other)[self.components]
+        return action
+
+
+class ActionDelay(_OfMotors):
+    """An action takes effect `level` agent steps late. Until then the action is zero."""
+
+    whole = True
+
+    def start(self) -> None:
+        self._pending: deque[np.ndarray] = deque()
+
+    def applied(self, action: np.ndarray) -> np.ndarray:
+        self._pending.append(action.copy())
+        due = len(self._pending) > self.level
+        return self.replaced(action, self._pending.popleft() if due else 0)
+
+
+class MotorGainError(_OfMotors):
+    """The action is multiplied by 1 + `level`."""
+
+    levels = (-1, math.inf)
+
+    @classmethod
+    def check(cls, target: Target, world: World) -> None:
+        if isinstance(world.action_space, spaces.Discrete):
+            raise GengapError("discrete actions have no gain: vary the environment's own force")
+        super().check(target, world)
+
+    def applied(self, action: np.ndarray) -> np.ndarray:
+        return self.replaced(action, action * (1 + self.level))
+
+
+class ActionNoise(_OfMotors):
+    """Gaussian noise, in shares of half the action range; or the chance of a random action."""
+
+    stream = 1
+
+    def start(self) -> None:
+        self._rng = self.generator()
+
+    def applied(self, action: np.ndarray) -> np.ndarray:
+        space = self.space
+        if isinstance(space, spaces.Discrete):
+            chance, other = self._rng.random(), int(self._rng.integers(int(space.n)))
+            return self.replaced(action, other) if chance < self.level else action
+        spread = self.level * (space.high - space.low) / 2
+        return self.replaced(action, self._rng.normal(action, spread))

@@ -1,0 +1,152 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.envs.mujoco import MujocoEnv
+
+import gengap
+from gengap.errors import GengapError
+from gengap.simulators.disturbances.world import DISTURBANCES
+
+PUCK = """<mujoco><option gravity="0 0 0" timestep="0.01"/><worldbody><body name="puck">
+<joint type="slide" axis="1 0 0"/><joint name="y" type="slide" axis="0 1 0"/>
+<geom size="0.1" mass="2"/></body></worldbody>
+<actuator><motor joint="y" ctrlrange="-1 1"/></actuator></mujoco>"""
+
+
+class Echo(gym.Env):
+    """Shows the time, ten times the time, and the two numbers of the last action."""
+
+    observation_space = gym.spaces.Box(-np.inf, np.inf, (4,))
+    action_space = gym.spaces.Box(-5, 5, (2,))
+
+    def reset(self, *, seed=None, options=None):
+        self.time = 1
+        return np.float32([1, 10, 0, 0]), {}
+
+    def step(self, action):
+        self.time += 1
+        return np.float32([self.time, 10 * self.time, *action]), 0.0, False, self.time > 3001, {}
+
+
+class Puck(MujocoEnv):
+    """Two kilograms adrift, in steps of 0.05 s. Shows its velocity."""
+
+    def __init__(self, path, wind=0.0):
+        super().__init__(path, 5, gym.spaces.Box(-np.inf, np.inf, (2,)))
+        self.wind = wind
+
+    def reset_model(self):
+        self.data.xfrc_applied[1, 0] = self.wind
+        return self.data.qvel.copy()
+
+    def step(self, action):
+        self.do_simulation(action, self.frame_skip)
+        return self.data.qvel.copy(), 0.0, False, self.data.time > 1, {}
+
+
+ECHO = {"python": f"{__name__}:Echo"}
+
+
+@pytest.fixture
+def puck(tmp_path):
+    (tmp_path / "puck.xml").write_text(PUCK)
+    return {"python": f"{__name__}:Puck", "arguments": {"path": str(tmp_path / "puck.xml")}}
+
+
+def make(world, disturbance, level, **keys):
+    parameter = {"disturbance": disturbance, "values": level, "verify": False} | keys
+    return gengap.make(world | {"parameters": {"x": parameter}}, x=level)
+
+
+def seen(env, actions, seed=0):
+    first = env.reset(seed=seed)[0]
+    return np.array([first, *(env.step(np.float32(action))[0] for action in actions)])
+
+
+@pytest.mark.parametrize(
+    ("disturbance", "level", "components", "expected"),
+    [
+        ("sensor_bias", -3, [], [[-2, 7, -3, -3], [-1, 17, -2, -1], [0, 27, 0, 1]]),
+        ("sensor_bias", 0.5, [1], [[1, 10.5, 0, 0], [2, 20.5, 1, 2], [3, 30.5, 3, 4]]),
+        ("observation_delay", 1, [], [[1, 10, 0, 0], [1, 10, 0, 0], [2, 20, 1, 2]]),
+        ("observation_delay", 1, [0], [[1, 10, 0, 0], [1, 20, 1, 2], [2, 30, 3, 4]]),
+        ("dropped_sensors", 1, [1, 2], [[1, 0, 0, 0], [2, 0, 0, 2], [3, 0, 0, 4]]),
+        ("stuck_sensors", 1, [1], [[1, 10, 0, 0], [2, 10, 1, 2], [3, 10, 3, 4]]),
+        ("action_delay", 1, [1], [[1, 10, 0, 0], [2, 20, 1, 0], [3, 30, 3, 2]]),
+        ("motor_gain_error", 0.5, [], [[1, 10, 0, 0], [2, 20, 1.5, 3], [3, 30, 4.5, 5]]),
+        ("motor_gain_error", -1, [0], [[1, 10, 0, 0], [2, 20, 0, 2], [3, 30, 0, 4]]),
+    ],
+)
+def test_hand_worked_trajectories(disturbance, level, components, expected):
+    env = make(ECHO, disturbance, level, components=components)
+    for _ in range(2):  # nothing is carried into the next episode
+        np.testing.assert_array_equal(seen(env, [[1, 2], [3, 4]]), expected)
+
+
+def test_noise_is_the_seeds_own_stream_whatever_else_is_disturbed():
+    levels = {"observation_noise": 0.5, "action_noise": 0.1, "action_delay": 1}
+    parameters = {name: {"disturbance": name, "values": x} for name, x in levels.items()}
+    env = gengap.make(ECHO | {"parameters": parameters}, **levels)
+    sensor, motor = np.random.default_rng(7).spawn(2)
+    true = [[1, 10, 0, 0], [2, 20, *motor.normal([0, 0], 0.5)], [3, 30, *motor.normal([1, 2], 0.5)]]
+    expected = np.float32(true) + np.float32(0.5) * sensor.standard_normal((3, 4), np.float32)
+    np.testing.assert_array_equal(seen(env, [[1, 2], [3, 4]], seed=7), expected)
+
+
+@pytest.mark.parametrize(("disturbance", "column"), [("observation_noise", 1), ("action_noise", 3)])
+def test_noise_can_be_limited_to_components(disturbance, column):
+    noisy = seen(make(ECHO, disturbance, 0.1, components=1), [[0, 0]])
+    assert np.flatnonzero(noisy[1] != [2, 20, 0, 0]).tolist() == [column]
+
+
+@pytest.mark.parametrize("disturbance", ["dropped_sensors", "stuck_sensors"])
+def test_outages_come_at_their_chance_and_last_their_steps(disturbance):
+    clock = seen(make(ECHO, disturbance, 0.1, steps=3), [[0, 0]] * 3000)[:, 0]
+    out = clock != np.arange(1, 3002)
+    # A working sensor lasts 9 steps on average, and is then out for 3.
+    assert out.mean() == pytest.approx(3 / 12, abs=0.03)
+    outages = np.diff(np.flatnonzero(~out)) - 1
+    assert not (outages % 3).any()
+    shown = 0 if disturbance == "dropped_sensors" else np.roll(clock, 1)[out]
+    assert (clock[out] == shown).all()
+
+
+@pytest.mark.parametrize("task", ["balance", "two_poles"])  # batched, and one environment a slot
+def test_a_push_on_dm_control_equals_the_force_set_by_hand(task):
+    world = {"dm_control": f"cartpole-{task}", "action_repeat": 1}
+    env = make(world, "push", 30, elements="cart", time=0.02, duration=0.03)
+    from dm_control import suite  # once gengap has told it that there is no GL
+
+    stock = suite.load("cartpole", task, {"random": 0})
+    stock.reset()
+    for step, observation in enumerate(seen(env, [[0.5]] * 8)[1:]):
+        stock.physics.named.data.xfrc_applied["cart", 0] = 30 * (2 <= step < 5)
+        expected = np.concatenate(list(stock.step([0.5]).observation.values()))
+        np.testing.assert_allclose(observation, expected, rtol=1e-6, atol=1e-9)
+
+
+@pytest.mark.parametrize("disturbance", list(DISTURBANCES)[:-1])
+def test_at_zero_it_is_the_plain_environment(disturbance):
+    keys = {"elements": "torso"} if disturbance == "push" else {}
+    env = make({"gymnasium": "Hopper-v5"}, disturbance, 0, **keys)
+    actions = np.random.default_rng(0).uniform(-1, 1, (8, 3))
+    plain = seen(gym.make("Hopper-v5"), actions)
+    np.testing.assert_array_equal(seen(env, actions), np.float32(plain))
+
+
+@pytest.mark.parametrize(
+    ("world", "disturbance", "level", "keys", "message"),
+    [
+        ("CartPole-v1", "push", 1, {"elements": "cart"}, "CartPole-v1 has none"),
+        ("CartPole-v1", "motor_gain_error", 1, {}, "discrete actions have no gain"),
+        ("CartPole-v1", "action_noise", 1, {"components": 0}, "has no components"),
+        ("Pendulum-v1", "motor_gain", 1, {}, "did you mean 'motor_gain_error'"),
+        ("Pendulum-v1", "sensor_bias", 1, {"components": 3}, "components 0 to 2, and no 3"),
+        ("Pendulum-v1", "sensor_bias", 1, {"duration": 3}, "takes components, but no duration"),
+        ("Pendulum-v1", "dropped_sensors", 2, {}, "numbers from 0 to 1"),
+        ("Pendulum-v1", "observation_delay", 0.5, {}, "whole numbers"),
+    ],
+)
+def test_what_means_nothing_is_refused(world, disturbance, level, keys, message):
+    with pytest.raises(GengapError, match=message):
+        make({"gymnasium": world}, disturbance, level, **keys)
