@@ -1,11 +1,16 @@
 import math
+import random
 
+import pandas as pd
 import pytest
 
+from gengap.analysis.approximation import plan
+from gengap.analysis.arrays import instance_table
 from gengap.errors import GengapError
 from gengap.model.agent import TrainedAgent
+from gengap.model.family import Family
 from gengap.study.definition import FamilyDefinition
-from gengap.study.instances import spell_out
+from gengap.study.instances import spell_out, with_instances
 
 
 def family(parameters, **rest):
@@ -97,3 +102,134 @@ def test_each_protocol_draws_what_it_says():
     assert draws(5, train_on="each") == [{4}, {0}]
     assert draws(train_on="random") == [(1, 4), {0, 1, 2}]
     assert draws(train_on="random", ranges={"a": [1.5, 3]}) == [(1.5, 3), {2}]
+
+
+def column(built, name):
+    return [point[name] for i, point in built.points.items() if built.weights[i]]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "x,1,10,1\ny,2,30,1\nTotal,3,40,2\n",
+        "TOTAL:,9,9,9\nx,1,10,1\ny,2,30,1\n",
+        "x,1,10,1\ny,2,30,1\nz,4,5,2\n,7,45,4\n",
+        "x,1,10,1\ny,2,30,1\nz,4,5,2\nYhteensä,7,45,4\n",
+        "x,1,10,1\ny,2,30,1\nz,4,5,2\nAverage,2.33,15,4\n",
+    ],
+)
+def test_a_total_row_is_no_instance(tmp_path, rows):
+    with pytest.raises(GengapError, match=r"line \d .* is a total or a mean"):
+        from_file(tmp_path, f"name,a,b,weight\n{rows}", {"a": {}, "b": {}})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,weight\n1,1\n2,1\n3,2\n",
+        "name,a\nlight,1\nheavy,2\naverage,3\n",
+        "a,Seen on,Remarks\n1,total failure,2024\n2,,\n3,the test track,\n",
+        "a,\n1,\n2,\n3,\n",
+    ],
+)
+def test_labels_and_remarks_are_passed_over(tmp_path, text):
+    assert column(from_file(tmp_path, text, {"a": {}}), "a") == [1, 2, 3]
+
+
+def test_a_study_can_state_its_files_decimal_mark(tmp_path):
+    (tmp_path / "i.csv").write_text("a;weight\n1,250;1\n")
+    file = {"csv": str(tmp_path / "i.csv")}
+    with pytest.raises(GengapError, match="could mean"):
+        family({"a": {}}, instances=file)
+    assert column(family({"a": {}}, instances=file | {"decimal": ","}), "a") == [1.25]
+
+
+def test_a_sample_is_the_one_that_earlier_releases_drew():
+    parameters = {
+        "a": {"range": [1, 3]},
+        "b": {"range": [2, 5], "whole": True},
+        "c": {"values": [7, 8]},
+    }
+    rng = random.Random(4)
+    a, b, c = rng.random(), rng.random(), rng.random()
+    expected = {"a": 1 + a * 2, "b": 2 + int(b * 4), "c": [7, 8][int(c * 2)]}
+    assert family(parameters, instances={"sample": 1, "seed": 4}).points[1] == expected
+
+
+def test_a_log_range_steps_by_equal_ratios():
+    decades = {"range": [0.02, 200], "log": True}
+    assert column(family({"a": decades | {"points": 5}}), "a") == [0.02, 0.2, 2, 20, 200]
+    whole = {"range": [1, 4], "log": True, "whole": True, "points": 5}
+    assert column(family({"a": whole}), "a") == [1, 2, 3, 4]
+    drawn = column(family({"a": decades}, instances={"sample": 400}), "a")
+    assert sum(x < 2 for x in drawn) == pytest.approx(200, abs=30)
+    weighted = family({"a": decades | {"points": 5, "std": 1}}, weights="normal").weights
+    assert weighted[2] == pytest.approx(weighted[4]) == weighted[3] * math.exp(-0.5)
+
+
+def test_a_sobol_design_puts_a_point_in_every_cell_and_grows_without_changing():
+    def design(size, seed):
+        parameters = {"a": {"range": [0, 4]}, "b": {"range": [1, 16], "log": True}}
+        built = family(parameters, instances={"sobol": size, "seed": seed})
+        return list(zip(column(built, "a"), column(built, "b"), strict=True))
+
+    assert len({(int(a), int(math.log2(b))) for a, b in design(16, 3)}) == 16
+    assert design(16, 3)[:10] == design(10, 3) != design(10, 4)
+
+
+def test_one_at_a_time_leaves_the_others_nominal():
+    built = family({"a": {"values": [1, 2]}, "b": {"values": [2, 5]}}, instances="one-at-a-time")
+    assert [tuple(point.values()) for point in built.points.values()] == [(1, 2), (2, 2), (2, 5)]
+    assert (built.nominal, set(built.weights.values())) == (2, {1 / 3})
+
+
+def test_text_and_switches_keep_their_type(tmp_path):
+    parameters = {"road": {"nominal": "dry"}, "abs": {"nominal": True}}
+    built = from_file(tmp_path, "road,abs\n007,no\ndry,TRUE\n", parameters, weights="normal")
+    stored = Family.model_validate_json(built.model_dump_json())
+    assert repr(stored.points) == repr(
+        {1: {"road": "007", "abs": False}, 2: {"road": "dry", "abs": True}}
+    )
+    assert (stored.nominal, stored.weights) == (2, {1: 0.5, 2: 0.5})
+    assert [stored.axes[name].categorical for name in parameters] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("parameter", "message"),
+    [
+        ({"values": [False, "low", "high"]}, "put each in quotes"),
+        ({"values": [0.5, "1 2"]}, "mix numbers"),
+        ({"values": "0.5, 1, 2"}, "in brackets"),
+        ({"values": [1, None]}, "not None"),
+        ({"values": [1, "nan"]}, "not 'nan'"),
+        ({"values": ["5%", "10%"]}, "its stock value is 2.0"),
+        ({"values": [True, False]}, "its stock value is 2.0"),
+        ({"values": ["a", "b"], "mujoco": "geom.mass"}, "mujoco needs numbers"),
+        ({"values": [0, 1], "log": True}, "above 0"),
+        ({"values": [1], "attribute": ["m", "m"]}, "set the same thing"),
+        ({"values": [1], "relative": True, "also": {"attribute": "m"}}, "needs `relative`"),
+    ],
+)
+def test_values_that_do_not_fit_are_named(parameter, message):
+    with pytest.raises(ValueError, match=message):
+        family({"a": parameter})
+
+
+def test_a_budget_spreads_over_a_log_range_by_ratio():
+    def picks(parameter):
+        table = instance_table(family({"a": parameter | {"points": 25}}))
+        return plan(table, 5, "kmeans", 0).instances
+
+    assert picks({"range": [2, 2e6], "log": True}) == picks({"range": [2, 8]})
+
+
+def test_a_data_frame_replaces_the_instances():
+    built = family({"a": {"values": [1, 2]}, "road": {"values": ["dry", "icy"], "nominal": "dry"}})
+    rows = pd.DataFrame({"a": [3.0, 0.5, 3.0], "return": [7, 8, 9]}, index=[5, 5, 1])
+    listed, numbers = with_instances(built, rows)
+    assert repr([listed.points[i]["a"] for i in numbers]) == "[3, 0.5, 3]"
+    assert (listed.nominal, listed.points[2]["road"], listed.weights[1]) == (4, "dry", 1 / 3)
+    with pytest.raises(GengapError, match="did you mean 'icy'"):
+        with_instances(built, pd.DataFrame({"road": ["ice"]}))
+    with pytest.raises(GengapError, match="unknown column 'mass'"):
+        with_instances(built, rows.assign(mass=1))

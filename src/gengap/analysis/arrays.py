@@ -11,8 +11,13 @@ from gengap.model.family import Family
 
 
 def instance_table(family: Family) -> pd.DataFrame:
-    """Indexed by `instance`: a column per parameter, and `weight`."""
-    return pd.DataFrame(family.columns()).set_index("instance")
+    """Indexed by `instance`: a column per parameter, and `weight`.
+
+    `attrs["log"]` names the parameters whose likeness a plan judges by ratio.
+    """
+    table = pd.DataFrame(family.columns()).set_index("instance")
+    table.attrs["log"] = [name for name, axis in family.axes.items() if axis.log]
+    return table
 
 
 class FamilyArrays(Family):

@@ -9,6 +9,8 @@ import pandas as pd
 from gengap.errors import GengapError, unknown
 from gengap.ingest import formats, numerals
 
+REMARKS = ("note", "notes", "remark", "remarks", "comment", "comments", "description")
+"""Names of columns that are for people."""
 _ABSENT = ["nan", "na", "n/a", "#n/a", "null", "none"]
 
 

@@ -41,7 +41,10 @@ class Axis(Section):
         """A number in which distances mean something: the value, its logarithm or its position."""
         if self.categorical:
             return (*self.values, value).index(value)  # a nominal value need not be listed
-        return math.log10(float(value)) if self.log else float(value)
+        if not self.log:
+            return float(value)
+        # Nominal may be 0, as with a disturbance. It then stands a decade below the axis.
+        return math.log10(float(value) if float(value) > 0 else self.bounds[0] / 10)
 
     def quantile(self, share: float) -> Level:
         """The value with `share` of the axis below it, so a uniform share gives a uniform draw."""

@@ -128,23 +128,39 @@ class Family(Section):
             lower_is_better=self.lower_is_better,
         )
 
-    def training_ranges(self, agent: TrainedAgent) -> dict[str, tuple[float, float]]:
-        """Of `random`; the widest of `adaptive`. Beside stated ranges, the rest stay nominal."""
-        return {
-            name: agent.ranges.get(name, (value, value)) if agent.ranges else self.span(name)
-            for name, value in self.points[self.nominal].items()
-        }
+    def training_ranges(self, agent: TrainedAgent) -> dict[str, tuple[Any, Any]]:
+        """Of `random`; the widest of `adaptive`. Beside stated ranges, the rest stay nominal.
+
+        A categorical parameter that is drawn has no range: it takes all its values.
+        """
+        if agent.ranges:
+            nominal = self.points[self.nominal]
+            return {name: agent.ranges.get(name, (x, x)) for name, x in nominal.items()}
+        return {name: self._reach(name) for name, axis in self.axes.items() if not axis.categorical}
+
+    def _reach(self, name: str) -> tuple[float, float]:
+        """The span of the instances, but not out to a nominal value beyond what was stated."""
+        (low, high), (lowest, highest) = self.span(name), self.axes[name].bounds
+        return min(max(low, lowest), highest), max(min(high, highest), lowest)
 
     def draws(self, agent: TrainedAgent, instance: int | None = None) -> dict[str, Draw]:
         """How the agent's training episodes get their parameter values."""
         if agent.randomized:
             ranges = self.training_ranges(agent)
-            return {name: self.draw(name, *bounds) for name, bounds in ranges.items()}
+            every: dict[str, Any] = {name: axis.values for name, axis in self.axes.items()}
+            return {
+                name: self.draw(name, *ranges[name]) if name in ranges else Draw(choices=values)
+                for name, values in every.items()
+            }
         point = self.points[self.nominal if instance is None else instance]
         return {name: Draw(choices=(value,)) for name, value in point.items()}
 
-    def draw(self, name: str, low: float, high: float) -> Draw:
-        if not self.axes[name].whole:
+    def draw(self, name: str, low: Any, high: Any) -> Draw:
+        if (axis := self.axes[name]).categorical:
+            if low != high or type(low) not in (bool, str):
+                raise GengapError(f"{name} has no range: its values are {list(axis.values)}")
+            return Draw(choices=(low,))
+        if not axis.whole:
             return Draw(uniform=(low, high)) if low < high else Draw(choices=(low,))
         if low % 1 or high % 1:
             raise GengapError(f"{name} takes whole numbers, so its range cannot be [{low}, {high}]")

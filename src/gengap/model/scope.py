@@ -1,6 +1,6 @@
 """A study as analysis and the report know it: `scope.json`."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from gengap.model.family import Family
 from gengap.model.fields import Section
@@ -17,7 +17,7 @@ class Scope(Section):
     """By task."""
     train_on: dict[str, str]
     """By agent: every agent is here."""
-    ranges: dict[str, dict[str, dict[str, tuple[float, float]]]] = {}
+    ranges: dict[str, dict[str, dict[str, tuple[Any, Any]]]] = {}
     """By agent, task and parameter, for `train_on: random`. Equal ends mean a fixed value."""
     oracles: tuple[str, ...] = ()
     """The agents that are told the true value of a parameter."""

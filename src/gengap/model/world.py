@@ -63,6 +63,21 @@ class Target(Section):
         return self
 
 
+class Link(Target):
+    """A further thing that a parameter sets: to its value, or if `relative` by the same factor."""
+
+    slope: Number | None = None
+    """Instead: moves from its stock value by this times the parameter's distance from its own."""
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if not (self.mujoco or self.attribute or self.argument or self.disturbance):
+            raise GengapError("name what it sets: mujoco, attribute, argument or disturbance")
+        if self.relative and self.slope is not None:
+            raise GengapError("give relative or slope, not both")
+        return self
+
+
 class WorldSpec(Section):
     """All that a job needs to simulate any instance of a family."""
 
@@ -72,6 +87,8 @@ class WorldSpec(Section):
     """A dm_control task, a Gymnasium id, an import path, or the kind of road network."""
     targets: dict[str, Target] = {}
     """By parameter name. Each has exactly one of its four kinds set."""
+    also: dict[str, tuple[Link, ...]] = {}
+    """By parameter, what it sets besides its target."""
     arguments: dict[str, Any] = {}
     """Constructor arguments that are the same for every instance."""
     action_repeat: Count | None = None

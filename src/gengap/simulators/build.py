@@ -6,6 +6,7 @@ from gengap.model.family import Family
 from gengap.model.world import WorldSpec
 from gengap.simulators.base import World
 from gengap.simulators.disturbances import DisturbedWorld
+from gengap.simulators.linked import LinkedWorld, unlinked
 from gengap.simulators.observed import ObservedWorld
 from gengap.study.definition import FamilyDefinition
 from gengap.study.instances import spell_out
@@ -20,11 +21,14 @@ _KINDS = {
 
 
 def build_world(spec: WorldSpec, threads: int = 1) -> World:
-    own = {name: target for name, target in spec.targets.items() if not target.disturbance}
-    world = resolve_name(_KINDS[spec.kind])(spec.model_copy(update={"targets": own}))
+    plain = unlinked(spec)
+    own = {name: target for name, target in plain.targets.items() if not target.disturbance}
+    world = resolve_name(_KINDS[spec.kind])(plain.model_copy(update={"targets": own}))
     world.threads = threads
-    if own != spec.targets:
-        world = DisturbedWorld(spec, world)
+    if own != plain.targets:
+        world = DisturbedWorld(plain, world)
+    if spec.also:
+        world = LinkedWorld(spec, world)
     return ObservedWorld(spec, world, spec.observe) if spec.observe else world
 
 

@@ -8,77 +8,45 @@ from pydantic import Field, field_validator, model_validator
 
 from gengap.errors import GengapError
 from gengap.model import builtin
+from gengap.model.family import MAX_INSTANCES
 from gengap.model.fields import (
     AnyCase,
     Arguments,
     Count,
-    Distinct,
-    Interval,
     Number,
     OneOrMore,
-    Positive,
     Section,
     Seed,
     Text,
-    Value,
 )
-from gengap.model.world import Target, WorldSpec
+from gengap.model.world import WorldSpec
+from gengap.study.parameter import Parameter
 
-MAX_INSTANCES = 100_000
 _KINDS = ("dm_control", "gymnasium", "python", "traffic")
 _TAKEN = (
     "task agent seed instance episode episode_seed return score weight nominal fault trained_on"
 )
 
 
-class Parameter(Target):
-    values: Annotated[tuple[Value, ...], OneOrMore, Distinct] = ()
-    range: Interval | None = None
-    points: Annotated[Count, Field(ge=2, le=MAX_INSTANCES)] | None = None
-    """On a grid: how many evenly spaced values `range` stands for."""
-    nominal: Value | None = None
-    """Default: the simulator's stock value."""
-    std: Positive | None = None
-    """With normal weights. Default: a quarter of the span of the values."""
-    whole: bool = False
-    """Samples and random training take whole numbers only."""
-    log: bool = False
-    """Grids, samples and random training treat equal ratios as equal steps."""
-    verify: bool = True
-    """Refuse the parameter if random play shows no effect of it."""
-    label: Text | None = None
-    unit: Text | None = None
-
-    @model_validator(mode="after")
-    def _one_way(self) -> Self:
-        if self.values and self.range:
-            raise GengapError("give values or range, not both")
-        if self.points and not self.range:
-            raise GengapError("points goes with range")
-        if self.log and min(self.range or self.values or [1]) <= 0:
-            raise GengapError("log needs values above 0")
-        return self
-
-    def target(self, name: str) -> Target:
-        stated = self.model_dump(include=set(Target.model_fields))
-        if not (self.mujoco or self.attribute or self.argument or self.disturbance):
-            stated["argument"] = name
-        return Target(**stated)
-
-
 class Instances(Section):
-    """The whole grid, unless a sample or a file is named."""
+    """The whole grid, unless another design or a file is named."""
 
     sample: Annotated[Count, Field(le=MAX_INSTANCES)] | None = None
+    sobol: Annotated[Count, Field(le=MAX_INSTANCES)] | None = None
     seed: Seed = 0
+    one_at_a_time: bool = False
     csv: str | None = None
+    decimal: Literal[".", ","] | None = None
+    sheet: Text | None = None
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
-        if self.sample and self.csv:
-            raise GengapError("give sample or csv, not both")
-        if self.seed and not self.sample:
-            raise GengapError("seed goes with sample")
+        if sum(map(bool, (self.sample, self.sobol, self.one_at_a_time, self.csv))) > 1:
+            raise GengapError("give only one of sample, sobol, one_at_a_time and csv")
+        if self.seed and not (self.sample or self.sobol):
+            raise GengapError("seed goes with sample or sobol")
+        if (self.decimal or self.sheet) and not self.csv:
+            raise GengapError("decimal and sheet go with csv")
         return self
 
 
@@ -114,10 +82,15 @@ class FamilyDefinition(Section):
 
     @field_validator("instances", mode="before")
     @classmethod
-    def _read_grid(cls, value: Any) -> Any:
-        if isinstance(value, str) and value.lower() != "grid":
-            raise GengapError(f"expected grid, {{sample: N}} or {{csv: FILE}}, not {value!r}")
-        return {} if isinstance(value, str) else value
+    def _read_design(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        if (word := re.sub("[ -]", "_", value.lower())) not in ("grid", "one_at_a_time"):
+            raise GengapError(
+                "expected grid, one_at_a_time, {sample: N}, {sobol: N} or {csv: FILE}, "
+                f"not {value!r}"
+            )
+        return {"one_at_a_time": word == "one_at_a_time"}
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -128,7 +101,7 @@ class FamilyDefinition(Section):
         if self.weights == "column" and not self.instances.csv:
             raise GengapError("weights: column needs instances: {csv: FILE}")
         self._check_parameters()
-        if not (self.instances.sample or self.instances.csv):
+        if self.instances == Instances():
             check_size([len(p.values) or p.points or 1 for p in self.parameters.values()])
         return self
 
@@ -142,9 +115,12 @@ class FamilyDefinition(Section):
                 )
             if parameter.std and self.weights != "normal":
                 raise GengapError(f"parameter {name!r}: std goes with weights: normal")
-            target = parameter.target(name).model_dump_json(exclude={"relative"})
-            if owners.setdefault(target, name) != name:
-                raise GengapError(f"parameters {owners[target]!r} and {name!r} set the same thing")
+            # In a MuJoCo model, a factor under `also` multiplies what another parameter has set.
+            links = [link for link in parameter.also if not (link.mujoco and link.relative)]
+            for target in (parameter.target(name), *links):
+                if (key := target.model_dump_json(exclude={"relative", "slope"})) in owners:
+                    raise GengapError(f"parameters {owners[key]!r} and {name!r} set the same thing")
+                owners[key] = name
 
     def world(self) -> WorldSpec:
         kind = next(kind for kind in _KINDS if getattr(self, kind) is not None)
@@ -154,6 +130,7 @@ class FamilyDefinition(Section):
                 "kind": kind,
                 "name": name,
                 "targets": {name: each.target(name) for name, each in self.parameters.items()},
+                "also": {name: each.also for name, each in self.parameters.items() if each.also},
                 "arguments": self.arguments,
                 "action_repeat": self.action_repeat,
             }

@@ -1,53 +1,159 @@
 """From a family's definition to its instances and their weights."""
 
-import itertools
 import math
-import random
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
 
 from gengap.errors import GengapError, unknown
 from gengap.model import builtin
 from gengap.model.axis import Axis
 from gengap.model.family import Family
-from gengap.study.definition import FamilyDefinition, Parameter, check_size
-
-Point = dict[str, int | float]
+from gengap.model.fields import Level
+from gengap.study import designs
+from gengap.study.definition import FamilyDefinition, check_size
+from gengap.study.designs import Point
+from gengap.study.parameter import Parameter, kind_of
 
 
 def spell_out(
     definition: FamilyDefinition,
-    stock_value: Callable[[str], float],
+    stock_value: Callable[[str], Level],
     whole: Collection[str] = (),
 ) -> Family:
     """Number the instances from 1. A nominal point that is not among them joins with weight 0."""
     parameters = definition.parameters
     whole = [name for name, parameter in parameters.items() if parameter.whole or name in whole]
     nominal = {name: _nominal(name, each, stock_value) for name, each in parameters.items()}
-    if definition.instances.sample:
-        draws = Counter(tuple(point.items()) for point in _sample(definition, whole))
-        points, stated = [dict(draw) for draw in draws], list(map(float, draws.values()))
-    else:
-        points, stated = _grid(definition)
-    points = [_typed(point, whole) for point in points]
+    points, stated = _design(definition, nominal, whole)
+    points = [_typed({name: point[name] for name in parameters}, whole) for point in points]
+    for name in parameters:  # a switch whose values are written as 0 and 1
+        if isinstance(nominal[name], bool) and not isinstance(points[0][name], bool):
+            nominal[name] = int(nominal[name])
     axes = {name: _axis(definition, name, name in whole, points) for name in parameters}
-    weights = _weights(definition, points, stated, nominal)
-
-    found = (i for i, point in enumerate(points) if _same(point, nominal))
-    if (position := next(found, len(points))) == len(points):
-        points.append(_typed(nominal, whole))
-        weights.append(0.0)
+    weights = _weights(definition, axes, points, stated, nominal)
     return Family(
-        world=definition.world(),
-        points=dict(enumerate(points, 1)),
-        weights=dict(enumerate(weights, 1)),
-        nominal=position + 1,
-        axes=axes,
+        world=definition.world(), axes=axes, **_numbered(points, weights, _typed(nominal, whole))
     )
 
 
+def with_instances(family: Family, table: Any) -> tuple[Family, list[int]]:
+    """The family with a data frame's or a file's rows as its instances, and those rows' numbers.
+
+    A parameter without a column stays nominal.
+    """
+    from gengap.ingest.points import read_points  # pandas, which most dry runs do without
+
+    nominal = family.points[family.nominal]
+    rows, weights = read_points(table, nominal)
+    check_size([len(rows)])
+    whole = [name for name, axis in family.axes.items() if axis.whole]
+    points = [_typed(nominal | _like(family, row), whole) for row in rows.values()]
+    listed = _numbered(points, weights or [1.0] * len(points), nominal)
+    return family.model_copy(update=listed), list(range(1, len(points) + 1))
+
+
+def _like(family: Family, row: Point) -> Point:
+    """A table's values as the family has them: known categories, and its own integers."""
+    like = dict(row)
+    for name, value in row.items():
+        known = (*family.axes[name].values, family.points[family.nominal][name])
+        if isinstance(value, str) and value not in known:
+            raise unknown(f"value of {name}", value, set(map(str, known)))
+        if type(known[0]) in (bool, int) and value == type(known[0])(value):
+            like[name] = type(known[0])(value)
+    return like
+
+
+def _numbered(points: list[Point], weights: list[float], nominal: Point) -> dict[str, Any]:
+    if not (total := math.fsum(weights)):
+        raise GengapError("every instance has weight 0")
+    found = (i for i, point in enumerate(points) if _same(point, nominal))
+    if (position := next(found, len(points))) == len(points):
+        points, weights = [*points, nominal], [*weights, 0.0]
+    return {
+        "points": dict(enumerate(points, 1)),
+        "weights": {i: weight / total for i, weight in enumerate(weights, 1)},
+        "nominal": position + 1,
+    }
+
+
+def _nominal(name: str, parameter: Parameter, stock_value: Callable[[str], Level]) -> Level:
+    if parameter.nominal is not None:
+        return parameter.nominal
+    value = 1.0 if parameter.relative else stock_value(name)
+    stated = (parameter.values or parameter.range or [value])[0]
+    if isinstance(stated, bool) and value in (0, 1):
+        return bool(value)
+    if isinstance(stated, str) != isinstance(value, str) or isinstance(stated, bool):
+        raise GengapError(
+            f"parameter {name!r} takes {kind_of(stated)} such as {stated!r}, but its stock value "
+            f"is {value!r}: correct its values, or state `nominal`"
+        )
+    return value
+
+
+def _same(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
+    return all(
+        value == second[name]
+        if isinstance(value, str)
+        else math.isclose(value, second[name], abs_tol=1e-15)
+        for name, value in first.items()
+    )
+
+
+def _typed(point: Mapping[str, Any], whole: Collection[str]) -> Point:
+    for name in whole:
+        if isinstance(point[name], str) or point[name] % 1:
+            raise GengapError(f"{name} takes whole numbers, not {point[name]}")
+    return {name: int(value) if name in whole else value for name, value in point.items()}
+
+
+def _design(
+    definition: FamilyDefinition, nominal: Point, whole: Collection[str]
+) -> tuple[list[Point], list[float]]:
+    """The instances, and the weight that their file states or that repeated draws add up to."""
+    parameters, design = definition.parameters, definition.instances
+    if size := design.sample or design.sobol:
+        axes = {name: _axis(definition, name, name in whole, []) for name in parameters}
+        drawn = (designs.sample if design.sample else designs.sobol)(axes, size, design.seed)
+        counts = Counter(tuple(point.items()) for point in drawn)
+        return [dict(point) for point in counts], list(map(float, counts.values()))
+    rows, weights = _listed(definition, nominal) if design.csv else ([{}], [1.0])
+    values = {
+        name: designs.levels(name, parameter, name in whole)
+        for name, parameter in parameters.items()
+        if name not in rows[0]
+    }
+    if design.one_at_a_time:
+        points = designs.one_at_a_time(nominal, values)
+        repeats = [i for i, point in enumerate(points) if _same(point, nominal)][1:]
+        points = [point for i, point in enumerate(points) if i not in repeats]
+        return points, [1.0] * len(points)
+    points = designs.grid(rows, values)
+    return points, [weight for weight in weights for _ in range(len(points) // len(rows))]
+
+
+def _listed(definition: FamilyDefinition, nominal: Point) -> tuple[list[Point], list[float]]:
+    from gengap.ingest.points import read_points  # pandas, which most dry runs do without
+
+    file = definition.instances
+    rows, weights = read_points(str(file.csv), nominal, file.decimal, file.sheet)
+    if definition.weights == "column" and weights is None:
+        raise GengapError(f"{file.csv} has no column `weight`")
+    lines: dict[tuple[Level, ...], int] = {}
+    for line, row in rows.items():
+        if (first := lines.setdefault(tuple(row.values()), line)) != line:
+            raise GengapError(
+                f"{file.csv} lists {row} twice, on lines {first} and {line}: "
+                "keep one row, with the summed weight"
+            )
+    overruled = definition.weights in ("uniform", "normal")
+    return list(rows.values()), [1.0] * len(rows) if overruled or weights is None else weights
+
+
 def _axis(definition: FamilyDefinition, name: str, whole: bool, points: list[Point]) -> Axis:
-    parameter = definition.parameters[name]
+    parameter, design = definition.parameters[name], definition.instances
     if whole and any(end % 1 for end in parameter.range or ()):
         raise GengapError(f"{name} takes whole numbers, so its range cannot be {parameter.range}")
     stated = parameter.model_dump(include={"range", "log", "label", "unit", "relative"})
@@ -55,113 +161,34 @@ def _axis(definition: FamilyDefinition, name: str, whole: bool, points: list[Poi
     if is_scale and not (parameter.label or parameter.unit):
         stock = builtin.scale_axis(str(definition.dm_control))
         stated |= stock.model_dump(include={"label", "unit", "relative", "stock"})
-    if not parameter.range:
-        listed = [point[name] for point in points]
-        sampled = definition.instances.sample
-        stated["values"] = _levels(name, parameter) if sampled else list(dict.fromkeys(listed))
+    if design.csv:
+        listed: list[Any] = list(dict.fromkeys(point[name] for point in points))
+        if parameter.log and any(isinstance(x, str) or x <= 0 for x in listed):
+            raise GengapError(f"{design.csv}: {name} has `log`, which needs values above 0")
+        stated["values"] = () if parameter.range else listed
+    elif not parameter.range:
+        if not parameter.values:
+            raise GengapError(f"parameter {name!r} needs values or a range")
+        values = designs.levels(name, parameter, whole)
+        stated["values"] = [_typed({name: x}, [name] * whole)[name] for x in values]
     return Axis(whole=whole, **stated)
 
 
-def _nominal(name: str, parameter: Parameter, stock_value: Callable[[str], float]) -> float:
-    if parameter.nominal is not None:
-        return parameter.nominal
-    return 1.0 if parameter.relative else stock_value(name)
-
-
-def _same(first: Point, second: Point) -> bool:
-    return all(math.isclose(first[name], second[name], abs_tol=1e-15) for name in first)
-
-
-def _typed(point: Point, whole: Collection[str]) -> Point:
-    for name in whole:
-        if point[name] % 1:
-            raise GengapError(f"{name} takes whole numbers, not {point[name]}")
-    return {name: int(value) if name in whole else value for name, value in point.items()}
-
-
-def _levels(name: str, parameter: Parameter) -> list[float]:
-    if parameter.values:
-        # One type for all, so that `[0.5, 1]` hands the simulator no integer.
-        mixed = any(isinstance(value, float) for value in parameter.values)
-        return [float(value) if mixed else value for value in parameter.values]
-    if not (parameter.range and parameter.points) or len(set(parameter.range)) == 1:
-        raise GengapError(f"parameter {name!r} needs values, or range: [low, high] with points")
-    (low, high), gaps = parameter.range, parameter.points - 1
-    if parameter.log:
-        return [float(f"{low * (high / low) ** (i / gaps):.12g}") for i in range(gaps + 1)]
-    return [float(f"{(low * (gaps - i) + high * i) / gaps:.12g}") for i in range(gaps + 1)]
-
-
-def _grid(definition: FamilyDefinition) -> tuple[list[Point], list[float]]:
-    """The rows of the file, if there is one, crossed with the parameters that it lacks."""
-    parameters = definition.parameters
-    rows, weights = _read_rows(definition) if definition.instances.csv else ([{}], [1.0])
-    levels = {name: _levels(name, each) for name, each in parameters.items() if name not in rows[0]}
-    check_size([len(rows), *map(len, levels.values())])
-    crossed = [dict(zip(levels, xs, strict=True)) for xs in itertools.product(*levels.values())]
-    points = [row | rest for row in rows for rest in crossed]
-    ordered = [{name: point[name] for name in parameters} for point in points]
-    return ordered, [weight for weight in weights for _ in crossed]
-
-
-def _read_rows(definition: FamilyDefinition) -> tuple[list[Point], list[float]]:
-    from gengap.ingest.tabular import numbers, read_table  # pandas, which most dry runs do without
-
-    path = str(definition.instances.csv)
-    table = read_table(path)
-    check_size([len(table)])
-    known = [*definition.parameters, "weight", "instance", "name", "note"]
-    if stray := [column for column in table.columns if column not in known]:
-        raise GengapError(f"{path}: {unknown('column', stray[0], known)}")
-    names = [name for name in definition.parameters if name in table.columns]
-    if not names or table.empty:
-        raise GengapError(f"{path} has no values for any of: {', '.join(definition.parameters)}")
-    if definition.weights == "column" and "weight" not in table.columns:
-        raise GengapError(f"{path} has no column `weight`")
-    columns = [numbers(table, name).astype(float).tolist() for name in names]
-    rows: list[Point] = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
-    seen = set()
-    for row in rows:
-        if (key := tuple(row.values())) in seen:
-            raise GengapError(f"{path} lists {row} twice: keep one row, with the summed weight")
-        seen.add(key)
-    weights = numbers(table, "weight").tolist() if "weight" in table.columns else [1.0] * len(rows)
-    if min(weights) < 0:
-        raise GengapError(f"{path} has the negative weight {min(weights)}")
-    return rows, weights
-
-
-def _sample(definition: FamilyDefinition, whole: Collection[str]) -> list[Point]:
-    """Independent uniform draws. A larger sample with the same seed starts with the smaller."""
-    # `random()` is the one stream that Python promises to keep from version to version.
-    rng = random.Random(definition.instances.seed)
-
-    def draw(name: str, parameter: Parameter) -> float:
-        if parameter.values:
-            levels = _levels(name, parameter)
-            return levels[int(rng.random() * len(levels))]
-        if not parameter.range:
-            raise GengapError(f"parameter {name!r} needs values or a range")
-        axis = Axis(range=parameter.range, whole=name in whole, log=parameter.log)
-        return float(axis.quantile(rng.random()))
-
-    return [
-        {name: draw(name, parameter) for name, parameter in definition.parameters.items()}
-        for _ in range(definition.instances.sample or 0)
-    ]
-
-
 def _weights(
-    definition: FamilyDefinition, points: list[Point], stated: list[float], nominal: Point
+    definition: FamilyDefinition,
+    axes: Mapping[str, Axis],
+    points: list[Point],
+    weights: list[float],
+    nominal: Point,
 ) -> list[float]:
-    overruled = definition.instances.csv and definition.weights in ("uniform", "normal")
-    weights = [1.0] * len(points) if overruled else stated
-    if definition.weights == "normal":
-        for name, parameter in definition.parameters.items():
-            values = [point[name] for point in points]
-            std = parameter.std or (max(values) - min(values)) / 4 or math.inf
-            density = [math.exp(-0.5 * ((value - nominal[name]) / std) ** 2) for value in values]
+    """Normal weights fall with the distance from nominal, in which categories play no part."""
+    for name, axis in axes.items():
+        if definition.weights == "normal" and not axis.categorical:
+            if axis.log and float(nominal[name]) <= 0:
+                raise GengapError(f"{name}: normal weights with `log` need a nominal above 0")
+            places = [axis.coordinate(point[name]) for point in points]
+            std = definition.parameters[name].std or (max(places) - min(places)) / 4 or math.inf
+            centre = axis.coordinate(nominal[name])
+            density = [math.exp(-0.5 * ((place - centre) / std) ** 2) for place in places]
             weights = [a * b for a, b in zip(weights, density, strict=True)]
-    if not (total := math.fsum(weights)):
-        raise GengapError("every instance has weight 0")
-    return [weight / total for weight in weights]
+    return weights

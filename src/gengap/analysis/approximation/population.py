@@ -27,6 +27,7 @@ class Population:
         self.labels = instances.index.rename("instance")
         self.parameters = instances.drop(columns=list(NOT_PARAMETERS), errors="ignore")
         self.weight = _normalised(instances)
+        self._log = instances.attrs.get("log", ())
         for name, column in self.parameters.items():
             if (bad := column.isna() | column.isin([np.inf, -np.inf])).any():
                 label = self.labels[bad].tolist()[0]
@@ -50,13 +51,18 @@ class Population:
         """
         most = min(MAX_CATEGORIES, len(self) - 1)
         return [
-            (column.to_numpy(float), False)
+            (_logarithms(column) if name in self._log else column.to_numpy(float), False)
             if pd.api.types.is_numeric_dtype(column)
             else (pd.factorize(column)[0].astype(float), True)
-            for _, column in self.parameters.items()
+            for name, column in self.parameters.items()
             if column.nunique() > 1
             and (pd.api.types.is_numeric_dtype(column) or column.nunique() <= most)
         ]
+
+
+def _logarithms(column: pd.Series) -> np.ndarray:
+    """A nominal value of 0 stands a decade below the others."""
+    return np.log10(column.clip(lower=column[column > 0].min() / 10).to_numpy(float))
 
 
 def _normalised(instances: pd.DataFrame) -> np.ndarray:

@@ -9,11 +9,20 @@ import pandas as pd
 from gengap.errors import GengapError, unknown
 from gengap.ingest.scores.columns import flags, label, labels, with_roles
 from gengap.ingest.scores.options import ROLES, Options
-from gengap.ingest.tabular import cells, column_name, holds_numbers, numbers, read_table, where
+from gengap.ingest.summaries import refuse_summary_rows
+from gengap.ingest.tabular import (
+    REMARKS,
+    cells,
+    column_name,
+    holds_numbers,
+    numbers,
+    read_table,
+    where,
+)
 from gengap.model.family import MAX_INSTANCES, Family
 from gengap.model.picks import METHODS, PLAN_COLUMNS, Picks
 
-_SUMMARIES = ["total", "totals", "grand total", "sum", "mean", "overall"]
+_SUMMARIES = ["total", "totals", "grand total", "subtotal", "sum", "mean", "avg", "overall"]
 _LIKE_WEIGHTS = ["weights", "w", "probability", "prob", "p", "frequency", "count"]
 _ROUNDING = 1e-6
 """Relative differences up to this come from saving a number, not from meaning another."""
@@ -33,6 +42,8 @@ def read_instances(path: str | Path, options: Options | None = None) -> dict[str
 
 
 def _listed_family(rows: pd.DataFrame, options: Options) -> Family:
+    if not is_plan(rows):
+        refuse_summary_rows(rows, [column_name(name) for name in options.parameters])
     numbered = pd.Series(range(1, len(rows) + 1), rows.index)
     rows = rows.assign(instance=labels(rows, "instance") if "instance" in rows else numbered)
     refuse_repeats(rows, ["instance"], "list each instance once")
@@ -96,7 +107,7 @@ def describe(rows: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, int | 
         raise GengapError(
             f"{rows.attrs['source']} has {len(index):,} instances; the limit is {MAX_INSTANCES:,}"
         )
-    for name in index[index.astype(str).str.lower().isin(_SUMMARIES)]:
+    for name in index[index.astype(str).str.lower().str.rstrip(":. ").isin(_SUMMARIES)]:
         line = (rows["instance"] == name).idxmax()
         raise GengapError(f"{where(rows, line)}: {name!r} is a summary, not an instance: remove it")
     instances = pd.DataFrame(index=index.sort_values() if index.dtype.kind == "i" else index)
@@ -113,16 +124,23 @@ def describe(rows: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, int | 
                 f"column {name!r} is read as a parameter, and instances weigh the same; "
                 f"if it holds their weights, pass --column weight={name}"
             )
-        values = numbers(rows, name) if holds_numbers(rows, name) else labels(rows, name, text=True)
         advice = f"; if it is no parameter, pass --ignore {name!r}"
-        instances[name] = _per_instance(rows, name, values, advice)
+        instances[name] = _per_instance(rows, name, _parameter(rows, name), advice)
     instances["weight"] = _weights(rows, options) if "weight" in rows else 1 / len(instances)
     return instances, _nominal(rows, instances.index, options)
+
+
+def _parameter(rows: pd.DataFrame, name: str) -> pd.Series:
+    if all(str(cell).lower() in ("true", "false") for cell in rows[name].unique()):
+        return flags(rows, name).astype(bool)
+    return numbers(rows, name) if holds_numbers(rows, name) else labels(rows, name, text=True)
 
 
 def _why_no_parameter(rows: pd.DataFrame, name: str) -> str | None:
     """Only what cannot be a parameter with mistakes in it is passed over."""
     column = rows[name]
+    if name in REMARKS:
+        return "it holds remarks"
     if column.isna().any() and not holds_numbers(rows, name):
         return "it is text, and not on every line"
     kinds = column.groupby(rows["instance"]).nunique()
@@ -139,7 +157,7 @@ def _per_instance(rows: pd.DataFrame, name: str, values: pd.Series, advice: str 
     """The one value that each instance has. Missing values are passed over."""
     groups = values.groupby(rows["instance"])
     first = groups.transform("first")
-    if pd.api.types.is_numeric_dtype(values):
+    if pd.api.types.is_float_dtype(values):
         differs = (values - first).abs() > _ROUNDING * first.abs()
     else:
         differs = values != first

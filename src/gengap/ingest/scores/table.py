@@ -186,8 +186,17 @@ def _bounded(name: str, rows: pd.DataFrame, family: Family, options: Options) ->
         usual = builtin.RETURNS["lowest_return"], builtin.RETURNS["highest_return"]
         if score.dropna().between(*usual).all():
             low, high = usual
+    if name in builtin.TASKS and _has_the_built_in_scale(family):
+        scale = builtin.scale_axis(name).model_copy(update={"values": family.axes["scale"].values})
+        family = family.model_copy(update={"axes": family.axes | {"scale": scale}})
     ends = {"lowest_return": low, "highest_return": high}
     return family.model_copy(update=ends | {"lower_is_better": options.lower_is_better})
+
+
+def _has_the_built_in_scale(family: Family) -> bool:
+    if "scale" not in family.axes or family.axes["scale"].categorical:
+        return False
+    return family.nominal is None or family.points[family.nominal]["scale"] == 1
 
 
 def _means(rows: pd.DataFrame, options: Options) -> pd.DataFrame:
