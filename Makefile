@@ -33,6 +33,7 @@ format: .venv/.requirements-dev
 bench: export PYTHONPATH := $(CURDIR)/.peers
 bench: .peers/.requirements
 	python benchmarks/evaluation.py
+	python benchmarks/stepping.py
 	python benchmarks/training.py
 
 .venv/pyvenv.cfg:

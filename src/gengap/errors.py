@@ -8,6 +8,13 @@ class GengapError(ValueError):
     """Input that gengap cannot use. The message names the cause; commands print only that."""
 
 
+class SimulatorError(GengapError):
+    """The user's environment raised, hung or never ended. The message says at which parameters."""
+
+    slot: int | None = None
+    """Which one, in a step of several slots. The others are then left half-stepped."""
+
+
 class DivergedError(ArithmeticError):
     """Training met NaN weights, NaN actions or unstable physics."""
 

@@ -17,10 +17,11 @@ from gengap.evaluation.table import episode_table
 from gengap.model.job import Evaluation
 from gengap.policies.file import OnnxPolicy
 from gengap.policies.sources import check_repeat, controller_for
-from gengap.simulators.base import Controller, Point, Policy, World
+from gengap.simulators.base import Controller, Point, Policy, World, point_text
 from gengap.simulators.build import build_world
 from gengap.simulators.rollout import Outcome, play
 from gengap.simulators.seeds import evaluation_seed
+from gengap.simulators.watchdog import blamed_on
 
 log = logging.getLogger(__name__)
 
@@ -31,36 +32,49 @@ BATCH = 64
 def evaluate(job: Evaluation, policy: Policy | None = None, workers: int = 1) -> pd.DataFrame:
     """One row per episode. `policy` stands in for the one that the job names."""
     world = build_world(job.world)
-    points = list(job.instances.values())
-    for point in points:
+    for point in job.instances.values():
         world.check(point)
     if policy is not None:
         check_repeat(policy, job.world)
     controller = controller_for(job.source, world) if policy is None else lambda *_: policy
     seeds = [evaluation_seed(job.seed, episode) for episode in range(job.episodes)]
-    work = partial(_play_instance, world, controller, seeds, job.sampled)
+    work = partial(_play_instance, job, world, controller, seeds)
 
     outcomes = []
-    played = _in_parallel(work, points, workers)
-    for outcome in tqdm(played, job.task, len(points), False, unit="instance", disable=None):
-        outcomes.append(outcome)
-        log.info("instance %d of %d: mean %.6g", len(outcomes), len(points), outcome.score.mean())
+    played = _in_parallel(work, list(job.instances), workers)
+    for outcome in tqdm(played, job.task, len(job.instances), False, unit="instance", disable=None):
+        outcomes.append(outcome[:3])
     return episode_table(job, seeds, outcomes)
 
 
 def _play_instance(
-    world: World, controller: Controller, seeds: list[int], sampled: bool, point: Point
+    job: Evaluation, world: World, controller: Controller, seeds: list[int], instance: int
 ) -> Outcome:
-    policy, count = controller(world, point), len(seeds)
+    point = job.instances[instance]
+    log.info("Playing instance %s: %s", instance, point_text(point))
+    with blamed_on(f"instance {instance} of {job.task}"):
+        outcome = _play_all(job, world, controller(world, point), point, seeds)
+    log.info("Instance %s has the mean %.6g.", instance, outcome.score.mean())
+    return outcome
+
+
+def _play_all(
+    job: Evaluation, world: World, policy: Policy, point: Point, seeds: list[int]
+) -> Outcome:
+    count = len(seeds)
     if isinstance(policy, OnnxPolicy) and (cause := policy.metadata.get("diverged")):
-        fault = np.full(count, f"training diverged: {cause}", object)
-        return Outcome(np.full(count, np.nan), np.zeros(count, np.int64), fault)
-    size = min(count, BATCH, world.max_slots or BATCH)
+        return Outcome(
+            score=np.full(count, np.nan),
+            length=np.zeros(count, np.int64),
+            fault=np.full(count, f"training diverged: {cause}", object),
+            terminated=np.zeros(count, bool),
+            recorded=np.full((count, 0), np.nan),
+        )
+    size, outcomes = min(count, BATCH, world.max_slots or BATCH), []
     with closing(world.simulator(size)) as simulator:
-        outcomes = [
-            play(world, simulator, _sampling(policy, batch) if sampled else policy, point, batch)
-            for batch in (seeds[start : start + size] for start in range(0, count, size))
-        ]
+        for batch in (seeds[start : start + size] for start in range(0, count, size)):
+            player = _sampling(policy, batch) if job.sampled else policy
+            outcomes.append(play(world, simulator, player, point, batch))
     return Outcome(*map(np.concatenate, zip(*outcomes, strict=True)))
 
 
@@ -70,27 +84,27 @@ def _sampling(policy: Policy, seeds: list[int]) -> Policy:
     return policy.sampling([np.random.default_rng([seed, 2]) for seed in seeds])
 
 
-_work: Callable[[Point], Outcome]
+_work: Callable[[int], Outcome]
 
 
 def _in_parallel(
-    work: Callable[[Point], Outcome], points: list[dict[str, float]], workers: int
+    work: Callable[[int], Outcome], instances: list[int], workers: int
 ) -> Iterator[Outcome]:
     """Forked workers inherit `work`, so any callable will do: it is never pickled."""
-    if min(workers, len(points)) <= 1:
-        yield from map(work, points)
+    if min(workers, len(instances)) <= 1:
+        yield from map(work, instances)
         return
     fork = multiprocessing.get_context("fork")
-    with ProcessPoolExecutor(min(workers, len(points)), fork, _adopt, (work,)) as pool:
-        yield from pool.map(_do, points)
+    with ProcessPoolExecutor(min(workers, len(instances)), fork, _adopt, (work,)) as pool:
+        yield from pool.map(_do, instances)
 
 
-def _adopt(work: Callable[[Point], Outcome]) -> None:
+def _adopt(work: Callable[[int], Outcome]) -> None:
     global _work
     _work = work
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)  # its thread pool does not survive a fork
 
 
-def _do(point: Point) -> Outcome:
-    return _work(point)
+def _do(instance: int) -> Outcome:
+    return _work(instance)

@@ -43,6 +43,10 @@ class Family(Section):
     highest_return: float | None = None
     plan: Picks | None = None
     """Set where a budget runs only some instances. An agent that lacks scores is then estimated."""
+    warnings: tuple[str, ...] = ()
+    """What pre-flight found doubtful, but no reason to refuse."""
+    reported: tuple[str, ...] = ()
+    """The numbers that pre-flight saw in the environment's `info`, which a study can record."""
 
     @model_validator(mode="before")
     @classmethod

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
-from gengap.errors import GengapError
+from gengap.errors import GengapError, unknown
 from gengap.model.fields import (
     AnyCase,
     Count,
@@ -16,6 +16,7 @@ from gengap.model.fields import (
     Section,
 )
 from gengap.model.remedies import View
+from gengap.model.simulators import SIMULATORS, Effort, SimulatorKind
 
 
 class Target(Section):
@@ -81,8 +82,8 @@ class Link(Target):
 class WorldSpec(Section):
     """All that a job needs to simulate any instance of a family."""
 
-    kind: Literal["dm_control", "gymnasium", "python", "traffic", "scores"]
-    """With `scores`, the simulator is someone else's, and only a table of results is known."""
+    kind: str
+    """A key of `SIMULATORS`; or `scores`, where only a table of someone else's results is known."""
     name: str
     """A dm_control task, a Gymnasium id, an import path, or the kind of road network."""
     targets: dict[str, Target] = {}
@@ -94,12 +95,30 @@ class WorldSpec(Section):
     action_repeat: Count | None = None
     observe: View | None = None
     """What is added to its observations. For training only: in play, the policy adds it."""
+    one_at_a_time: bool = False
+    """Copies of the environment share state within a process, so they cannot play side by side."""
+
+    @property
+    def simulator(self) -> SimulatorKind:
+        if self.kind not in SIMULATORS:
+            raise unknown("simulator", self.kind, SIMULATORS)
+        return SIMULATORS[self.kind]
+
+    @property
+    def plays_alone(self) -> bool:
+        """Whether a process can play only one episode at a time."""
+        return self.one_at_a_time or self.simulator.one_at_a_time
+
+    @property
+    def effort(self) -> Effort:
+        kind = self.simulator
+        return kind.effort_by_prefix.get(self.name.partition("-")[0], kind.effort)
 
     @property
     def repeat(self) -> int:
         """Control steps per agent step."""
-        return self.action_repeat or (2 if self.kind == "dm_control" else 1)
+        return self.action_repeat or self.simulator.action_repeat
 
     @property
     def import_path(self) -> str | None:
-        return self.name if self.kind == "python" else None
+        return self.simulator.user_code(self.name)

@@ -10,7 +10,10 @@ from gymnasium import spaces
 from gengap.errors import GengapError
 from gengap.model.world import WorldSpec
 
-Point = Mapping[str, float]
+MAX_STEPS = 100_000
+"""Of one episode."""
+
+Point = Mapping[str, Any]
 """Parameter values by name. A parameter left out keeps its stock value."""
 
 Policy = Callable[[np.ndarray], np.ndarray]
@@ -22,6 +25,12 @@ then the same episode until the next call.
 
 Controller = Callable[["World", Point], Policy]
 """Builds a fixed policy for one instance."""
+
+
+def point_text(point: Point) -> str:
+    """The values as error messages name them: `mass = 2, surface = ice`."""
+    shown = {name: f"{x:.12g}" if isinstance(x, float) else x for name, x in point.items()}
+    return ", ".join(f"{name} = {value}" for name, value in shown.items()) or "the stock values"
 
 
 class Step(NamedTuple):
@@ -82,6 +91,8 @@ class World(ABC):
     highest_return: float | None = None
     max_slots: int | None = None
     """How many slots one process can hold at a time."""
+    observation_layout: spaces.Space | None = None
+    """The space of which an observation is the flattening."""
     step_seconds = 1 / 30
     """Simulated time per agent step."""
     whole_parameters: frozenset[str] = frozenset()
@@ -96,9 +107,11 @@ class World(ABC):
 
     def __init__(self, spec: WorldSpec) -> None:
         self.spec = spec
+        if spec.plays_alone:
+            self.max_slots = 1
 
     @abstractmethod
-    def stock_value(self, parameter: str) -> float:
+    def stock_value(self, parameter: str) -> Any:
         """What a parameter that is not relative is when nothing sets it."""
 
     def check(self, point: Point) -> None:  # noqa: B027
@@ -155,8 +168,9 @@ class WrappedWorld(World):
         self.max_slots, self.step_seconds = inner.max_slots, inner.step_seconds
         self.whole_parameters, self.controllers = inner.whole_parameters, inner.controllers
         self.steps_together, self.bodies = inner.steps_together, inner.bodies
+        self.observation_layout = inner.observation_layout
 
-    def stock_value(self, parameter: str) -> float:
+    def stock_value(self, parameter: str) -> Any:
         return self.inner.stock_value(parameter)
 
     def check(self, point: Point) -> None:

@@ -11,19 +11,11 @@ from gengap.simulators.observed import ObservedWorld
 from gengap.study.definition import FamilyDefinition
 from gengap.study.instances import spell_out
 
-# Imported on use: each kind brings a heavy simulator, and SUMO is optional.
-_KINDS = {
-    "dm_control": "gengap.simulators.dmc.world:DmcWorld",
-    "gymnasium": "gengap.simulators.gym.world:GymWorld",
-    "python": "gengap.simulators.gym.world:GymWorld",
-    "traffic": "gengap.simulators.traffic.world:TrafficWorld",
-}
-
 
 def build_world(spec: WorldSpec, threads: int = 1) -> World:
     plain = unlinked(spec)
     own = {name: target for name, target in plain.targets.items() if not target.disturbance}
-    world = resolve_name(_KINDS[spec.kind])(plain.model_copy(update={"targets": own}))
+    world = resolve_name(spec.simulator.world)(plain.model_copy(update={"targets": own}))
     world.threads = threads
     if own != plain.targets:
         world = DisturbedWorld(plain, world)

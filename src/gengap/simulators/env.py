@@ -44,6 +44,8 @@ class InstanceEnv(gym.Env):
         self._started = not (step.terminated[0] or step.truncated[0])
         if np.isnan(step.reward[0]):
             raise DivergedError("unstable physics")
+        if not np.isfinite(step.observation).all():
+            raise DivergedError("NaN or infinite observation")
         observation, reward, terminated, truncated = (column[0] for column in step)
         return observation, float(reward), bool(terminated), bool(truncated), {}
 

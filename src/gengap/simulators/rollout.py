@@ -1,13 +1,17 @@
 """A policy plays a batch of episodes on one instance."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
 from gengap.errors import GengapError
+from gengap.model.record import Reduction
 from gengap.simulators.base import Point, Policy, Simulator, World
+from gengap.simulators.recording import Recorder
+
+_BLIND = "NaN or infinite observation"
 
 
 class Outcome(NamedTuple):
@@ -16,6 +20,10 @@ class Outcome(NamedTuple):
     score: np.ndarray
     length: np.ndarray
     fault: np.ndarray
+    terminated: np.ndarray
+    """Whether the environment ended it early, rather than its time limit or a fault."""
+    recorded: np.ndarray
+    """A column for each key of `record`."""
 
 
 def play(
@@ -25,35 +33,60 @@ def play(
     point: Point,
     seeds: Sequence[int],
     on_step: Callable[[], None] = lambda: None,
+    record: Mapping[str, Reduction] = {},
 ) -> Outcome:
     """Play one episode per seed, side by side, with one policy call per step."""
-    count = len(seeds)
+    count, space = len(seeds), world.action_space
     observation = np.stack([simulator.reset(slot, point, seed) for slot, seed in enumerate(seeds)])
     begin(policy, point, count)
-    total, length = np.zeros(count), np.zeros(count, np.int64)
-    fault = np.full(count, None, object)
-    playing = np.arange(count)
+    total, length, terminated = np.zeros(count), np.zeros(count, np.int64), np.zeros(count, bool)
+    fault, recorder = np.full(count, None, object), Recorder(record, count)
+
+    def spoil(slots: np.ndarray | int, cause: str) -> None:
+        fault[slots], total[slots], terminated[slots] = cause, np.nan, False
+        observation[slots] = 0  # the policy goes on seeing the row, and some raise at a NaN
+
+    def finish(slot: int, early: bool) -> None:
+        if not np.isfinite(total[slot]):
+            spoil(slot, "unstable physics")
+        elif not np.isfinite(observation[slot]).all():
+            spoil(slot, _BLIND)
+        else:
+            total[slot], terminated[slot] = simulator.score(slot, total[slot]), early
+            if not np.isfinite(total[slot]):
+                spoil(slot, "NaN or infinite episode_score")
+
+    sound = _finite_rows(observation)
+    spoil(~sound, _BLIND)
+    playing = np.flatnonzero(sound)
     while playing.size:
         on_step()
-        actions = checked_actions(policy(observation.copy()), count, world.action_space)[playing]
+        actions = checked_actions(policy(observation.copy()), count, space)[playing]
         if not np.isfinite(actions).all():
-            finite = np.isfinite(actions.reshape(playing.size, -1)).all(axis=1)
-            fault[playing[~finite]], total[playing[~finite]] = "NaN or infinite action", np.nan
-            playing, actions = playing[finite], actions[finite]
+            sound = _finite_rows(actions)
+            spoil(playing[~sound], "NaN or infinite action")
+            playing, actions = playing[sound], actions[sound]
             if not playing.size:
                 break
-        step = simulator.step(playing, legal_actions(actions, world.action_space))
-        observation[playing] = step.observation
-        total[playing] += step.reward
-        length[playing] += 1
-        if (ended := step.terminated | step.truncated).any():
-            for slot in playing[ended]:
-                if np.isfinite(total[slot]):
-                    total[slot] = simulator.score(slot, total[slot])
-                else:
-                    fault[slot], total[slot] = "unstable physics", np.nan
+        step = simulator.step(playing, legal_actions(actions, space))
+        rows = slice(None) if playing.size == count else playing  # a slice is faster
+        observation[rows] = step.observation
+        total[rows] += step.reward
+        length[rows] += 1
+        for slot in playing.tolist() if record else ():
+            recorder.add(slot, simulator.infos(slot))
+        ended = step.terminated | step.truncated
+        if not np.isfinite(step.observation).all():
+            ended |= ~_finite_rows(step.observation)
+        if ended.any():
+            for slot, early in zip(playing[ended].tolist(), step.terminated[ended], strict=True):
+                finish(slot, early)
             playing = playing[~ended]
-    return Outcome(total, length, fault)
+    return Outcome(total, length, fault, terminated, recorder.columns())
+
+
+def _finite_rows(rows: np.ndarray) -> np.ndarray:
+    return np.isfinite(rows.reshape(len(rows), -1)).all(axis=1)
 
 
 def begin(policy: Policy, point: Point, count: int) -> None:
@@ -81,7 +114,8 @@ def checked_actions(
 def legal_actions(actions: np.ndarray, space: spaces.Box | spaces.Discrete) -> np.ndarray:
     if isinstance(space, spaces.Box):
         return np.minimum(np.maximum(actions, space.low), space.high)
-    if not np.isin(actions, np.arange(int(space.n))).all():
+    is_whole = actions.dtype.kind in "iub" or not (actions % 1).any()
+    if not (is_whole and actions.min() >= 0 and actions.max() < space.n):
         raise GengapError(
             f"the task needs whole-number actions from 0 to {int(space.n) - 1}, "
             f"but the policy returned {actions[:5]}"

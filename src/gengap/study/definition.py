@@ -4,7 +4,7 @@ import math
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, create_model, field_validator, model_validator
 
 from gengap.errors import GengapError
 from gengap.model import builtin
@@ -19,10 +19,10 @@ from gengap.model.fields import (
     Seed,
     Text,
 )
+from gengap.model.simulators import SIMULATORS
 from gengap.model.world import WorldSpec
 from gengap.study.parameter import Parameter
 
-_KINDS = ("dm_control", "gymnasium", "python", "traffic")
 _TAKEN = (
     "task agent seed instance episode episode_seed return score weight nominal fault trained_on"
 )
@@ -50,13 +50,17 @@ class Instances(Section):
         return self
 
 
-class FamilyDefinition(Section):
-    dm_control: str | None = None
-    gymnasium: str | None = None
-    python: str | None = None
-    traffic: str | None = None
+_keys: dict[str, Any] = dict.fromkeys(SIMULATORS, (str | None, None))
+_SimulatorKeys: Any = create_model("_SimulatorKeys", __base__=Section, **_keys)
+
+
+class FamilyDefinition(_SimulatorKeys):
+    """Its first key is one of `SIMULATORS`, and names the task."""
+
     arguments: Arguments = {}
     action_repeat: Count | None = None
+    one_at_a_time: bool = False
+    """Copies of the environment share state within a process. Pre-flight mostly finds that out."""
     parameters: dict[str, Parameter] = {}
     instances: Instances = Instances()
     weights: Annotated[Literal["uniform", "normal", "column"] | None, AnyCase] = None
@@ -94,8 +98,8 @@ class FamilyDefinition(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if sum(getattr(self, kind) is not None for kind in _KINDS) != 1:
-            raise GengapError(f"name the simulator with exactly one of: {', '.join(_KINDS)}")
+        if sum(getattr(self, kind) is not None for kind in SIMULATORS) != 1:
+            raise GengapError(f"name the simulator with exactly one of: {', '.join(SIMULATORS)}")
         if not self.parameters:
             raise GengapError("a family needs parameters")
         if self.weights == "column" and not self.instances.csv:
@@ -123,7 +127,7 @@ class FamilyDefinition(Section):
                 owners[key] = name
 
     def world(self) -> WorldSpec:
-        kind = next(kind for kind in _KINDS if getattr(self, kind) is not None)
+        kind = next(kind for kind in SIMULATORS if getattr(self, kind) is not None)
         name = getattr(self, kind)
         return WorldSpec.model_validate(
             {
@@ -133,6 +137,7 @@ class FamilyDefinition(Section):
                 "also": {name: each.also for name, each in self.parameters.items() if each.also},
                 "arguments": self.arguments,
                 "action_repeat": self.action_repeat,
+                "one_at_a_time": self.one_at_a_time,
             }
         )
 

@@ -32,8 +32,11 @@ class DmcWorld(World):
         )
 
         actions = suite.stock.action_spec()
-        size = sum(int(np.prod(part.shape)) for part in suite.stock.observation_spec().values())
-        self.observation_space = spaces.Box(-np.inf, np.inf, (size,))
+        parts = suite.stock.observation_spec().items()
+        self.observation_layout = layout = spaces.Dict(  # from a list, which keeps the order
+            [(name, spaces.Box(-np.inf, np.inf, part.shape, np.float64)) for name, part in parts]
+        )
+        self.observation_space = spaces.Box(-np.inf, np.inf, (spaces.flatdim(layout),))
         self.action_space = spaces.Box(*np.array([actions.minimum, actions.maximum], np.float32))
         self.step_seconds = self.action_repeat * suite.stock.control_timestep()
         self.lowest_return = None if domain == "lqr" else 0  # its costs have no bound

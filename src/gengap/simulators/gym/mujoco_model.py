@@ -1,40 +1,48 @@
-"""MuJoCo parameters on Gymnasium's MuJoCo environments."""
+"""MuJoCo parameters on Gymnasium's MuJoCo environments.
 
+A constructor may edit the model after loading it, and keep views into it. So the XML is compiled
+with and without a point's values, and only the difference is written into the environment's model.
+"""
+
+import copy
 import logging
-from collections.abc import Callable, Mapping
-from functools import partial
+import re
+from collections.abc import Hashable, Mapping
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import mujoco
+import numpy as np
 
 from gengap.errors import GengapError
 from gengap.model.world import Target
 from gengap.simulators import mjcf
 from gengap.simulators.base import Point
+from gengap.simulators.mjcf.compiler import compiled
+from gengap.simulators.mjcf.masses import pin_inertials
+from gengap.simulators.mjcf.models import arrays, differences, owner_of
 
 # Left alone, MuJoCo writes its warnings to a file in the working directory.
 mujoco.set_mju_user_warning(logging.getLogger(__name__).warning)
 
 _UNSTABLE = [
-    mujoco.mjtWarning.mjWARN_BADQPOS,
-    mujoco.mjtWarning.mjWARN_BADQVEL,
-    mujoco.mjtWarning.mjWARN_BADQACC,
+    int(mujoco.mjtWarning.mjWARN_BADQPOS),
+    int(mujoco.mjtWarning.mjWARN_BADQVEL),
+    int(mujoco.mjtWarning.mjWARN_BADQACC),
 ]
+_SIZES = [
+    name
+    for name, x in arrays(mujoco.MjSpec().compile()).items()
+    if name[0] == "n" and not x.ndim and not name.startswith("noslip")
+]
+_INERTIAL = ("body_mass", "body_inertia", "body_ipos", "body_iquat")
+# What the compiler works out from other fields, and a constructor's edit leaves out of date.
+_DERIVED = re.compile(
+    r".*0|.*_aabb|geom_rbound|body_subtreemass|dof_length|qpos_spring|mean.*|extent|center"
+)
 
-
-def check(env: Any, target: Target) -> None:
-    mjcf.nudged_model(_loader(env), target)
-
-
-def stock_value(env: Any, target: Target) -> float:
-    return mjcf.stock_value(_loader(env), target)
-
-
-def recompile(env: Any, targets: Mapping[str, Target], point: Point) -> None:
-    """Give the environment the edited model, and what its constructor took from the stock one."""
-    env.model = mjcf.compile_model(_loader(env), targets, point)
-    env.data = mujoco.MjData(env.model)
-    env.init_qpos = env.data.qpos.copy()
+Fields = dict[str, np.ndarray]
 
 
 def is_unstable(env: Any) -> bool:
@@ -43,7 +51,130 @@ def is_unstable(env: Any) -> bool:
     return isinstance(data, mujoco.MjData) and any(data.warning[kind].number for kind in _UNSTABLE)
 
 
-def _loader(env: Any) -> Callable[[], mujoco.MjSpec]:
-    if not hasattr(env, "fullpath"):
-        raise GengapError(f"{type(env).__name__} has no MuJoCo model: use attribute or argument")
-    return partial(mujoco.MjSpec.from_file, env.fullpath)
+class ModelEditor:
+    """Puts the values of a world's `mujoco` parameters in force in its environments."""
+
+    def __init__(self, env: Any, targets: Mapping[str, Target]) -> None:
+        """Refuses a target that cannot be varied in `env`, which nothing has edited yet."""
+        self._targets = targets
+        self._arguments: Hashable = ()
+        self._edit_at = lru_cache(1)(self._work_out)  # the slots of an evaluation share a point
+        self._stock = self._authored = _AuthoredModel(env)
+        nudged = [self._stock.nudged(each) for each in targets.values() if each.mujoco]
+        # Then the nominal model is replaced as well, so that pre-flight sees what that does.
+        self._always_replace = not all(map(self._stock.has_layout_of, nudged))
+
+    def stock_value(self, parameter: str) -> float:
+        return mjcf.stock_value(self._stock.load, self._targets[parameter])
+
+    def edit(self, env: Any, arguments: Hashable, point: Point) -> None:
+        """Environments that were built from equal `arguments` have equal models."""
+        if arguments != self._arguments:
+            self._authored, self._arguments = _AuthoredModel(env), arguments
+        changes, replacement = self._edit_at(self._authored, tuple(point.items()))
+        rest_before = env.model.qpos0.copy()
+        if replacement:
+            env.model = copy.copy(replacement)
+            env.data = mujoco.MjData(env.model)
+        else:
+            _write(env.model, changes)
+        if "qpos0" in changes:
+            env.init_qpos = env.model.qpos0 + (env.init_qpos - rest_before)
+
+    def _work_out(
+        self, authored: "_AuthoredModel", values: tuple[tuple[str, Any], ...]
+    ) -> tuple[Fields, mujoco.MjModel | None]:
+        """The fields that change, and a whole model if they do not fit into the present one."""
+        model = mjcf.compile_model(authored.load, self._targets, dict(values))
+        edited = arrays(model)
+        changes = authored.changes(edited)
+        if authored.has_layout_of(edited) and not self._always_replace:
+            return changes, None
+        _write(model, authored.own | changes)
+        return changes, model
+
+
+class _AuthoredModel:
+    """An environment's model file, with all of its constructor's edits that MJCF can express."""
+
+    def __init__(self, env: Any) -> None:
+        self._name = type(env).__name__
+        if not hasattr(env, "fullpath"):
+            raise GengapError(f"{self._name} has no MuJoCo model: use attribute or argument")
+        self._spec = mujoco.MjSpec.from_file(str(env.fullpath))
+        self._file = self._spec.copy()
+        self._base, self._live = arrays(compiled(self._spec.copy())), arrays(env.model)
+        if not self.has_layout_of(self._live):
+            raise GengapError(
+                f"the model of {self._name} has other parts than {env.fullpath}, so `mujoco` "
+                "parameters cannot edit it: vary an `argument` of its constructor instead"
+            )
+        edits = differences(self._base, self._live)
+        self._pinned = _bodies_in(edits)
+        if edits:
+            pin_inertials(self._spec, self._pinned)
+            compiled(self._spec)
+            with suppress(ValueError):  # the edits then stay `own`, out of the parameters' reach
+                self._spec.copy_back(env.model)
+            self._base = arrays(compiled(self._spec))
+        self.own = {name: self._live[name] for name in _unequal(self._base, self._live)}
+        """The fields in which the environment's model still differs from what `load` gives."""
+
+    def load(self) -> mujoco.MjSpec:
+        return self._spec.copy()
+
+    def has_layout_of(self, other: Fields) -> bool:
+        return all(self._base[name] == other[name] for name in _SIZES)
+
+    def nudged(self, target: Target) -> Fields:
+        """The model slightly off stock. Refuses a target that contends with the constructor."""
+        if self._pinned and not str(target.mujoco).lower().startswith("body."):
+            plain = arrays(compiled(self._file.copy()))
+            moved = differences(plain, arrays(mjcf.nudged_model(self._file.copy, target)))
+            if _bodies_in(moved) & self._pinned:
+                raise self._contested("a body's mass or inertia", "use body.mass, or ")
+        fields = arrays(mjcf.nudged_model(self.load, target))
+        self.changes(fields)
+        return fields
+
+    def changes(self, edited: Fields) -> Fields:
+        """The new value of each field of the environment's model that `edited` has changed."""
+        changes = {name: edited[name] for name in _unequal(self._base, edited)}
+        for name in changes.keys() & self.own.keys():
+            base, own, new = self._base[name], self.own[name], edited[name]
+            if new.shape != base.shape:
+                continue
+            if not _DERIVED.fullmatch(name) and not (_close(new, base) | _close(own, base)).all():
+                raise self._contested(name)
+            in_proportion = own * new / np.where(base, base, 1)
+            both = np.where(base, in_proportion, own + new)
+            changes[name] = np.select([new == base, own == base], [own, new], both)
+        return changes
+
+    def _contested(self, what: str, advice: str = "") -> GengapError:
+        return GengapError(
+            f"the constructor of {self._name} and a `mujoco` parameter both set {what}: "
+            f"{advice}move the constructor's edit into the XML file, or vary an `argument` instead"
+        )
+
+
+def _unequal(one: Fields, other: Fields) -> list[str]:
+    return [name for name, x in other.items() if one[name].tobytes() != x.tobytes()]
+
+
+def _close(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return np.isclose(one, other, rtol=1e-9, atol=1e-14)
+
+
+def _bodies_in(masks: Fields) -> set[int]:
+    """The bodies whose mass or inertia the masks of `differences` mark."""
+    return {int(body) for name in _INERTIAL if name in masks for body in masks[name].nonzero()[0]}
+
+
+def _write(model: mujoco.MjModel, fields: Fields) -> None:
+    for name, value in fields.items():
+        owner = owner_of(model, name)
+        if value.ndim:
+            getattr(owner, name)[...] = value
+        elif getattr(owner, name) != value:  # sizes cannot be set
+            setattr(owner, name, value.item())

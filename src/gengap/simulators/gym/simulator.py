@@ -1,43 +1,92 @@
 """Any Gymnasium environment, one for each slot."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from gengap.errors import GengapError
-from gengap.simulators.base import Point, Simulator, Step
+from gengap.errors import GengapError, SimulatorError
+from gengap.simulators.base import MAX_STEPS, Point, Simulator, Step, point_text
 from gengap.simulators.gym import mujoco_model
-from gengap.simulators.gym.spaces import supported
+from gengap.simulators.gym.spaces import flat, supported
+from gengap.simulators.watchdog import Watched
 
-MAX_STEPS = 100_000
-"""Of one episode."""
+
+@dataclass
+class _Episode:
+    slot: int
+    point: Point
+    seed: int
+    steps: int = 0
+    infos: list[dict[str, Any]] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        call = f"step {self.steps}" if self.steps else "the start"
+        return f"at {call} of the episode with {point_text({**self.point, 'seed': self.seed})}"
 
 
 class GymSimulator(Simulator):
+    _alone: ClassVar["GymSimulator | None"] = None  # whose environment has the process to itself
+
     def __init__(
-        self, environment: Callable[[Point], gym.Env], actions: spaces.Space, action_repeat: int
+        self,
+        environment: Callable[[Point], gym.Env],
+        observations: spaces.Box,
+        actions: spaces.Space,
+        action_repeat: int,
+        alone: bool,
     ) -> None:
-        self._environment, self._actions, self._action_repeat = environment, actions, action_repeat
+        """`alone` says that the environment shares state with any other in its process."""
+        self._environment, self._action_repeat, self._is_alone = environment, action_repeat, alone
+        self._observations, self._actions = observations, actions
         self._envs: dict[int, gym.Env] = {}
-        self._points: dict[int, Point] = {}
-        self._infos: dict[int, dict[str, Any]] = {}
-        self._lengths: dict[int, int] = {}
+        self._episodes: dict[int, _Episode] = {}
+
+    @classmethod
+    def make_room(cls) -> None:
+        """Close the environment that has the process to itself, before another is built."""
+        if cls._alone:
+            cls._alone.close()
 
     def reset(self, slot: int, point: Point, seed: int) -> np.ndarray:
-        if self._points.get(slot) != point:
-            if slot in self._envs:
-                self._envs.pop(slot).close()
-            self._envs[slot], self._points[slot] = self._environment(point), dict(point)
-            if supported(self._envs[slot].action_space) != self._actions:
-                raise GengapError(f"all instances must share their action bounds, unlike {point}")
-        env, self._lengths[slot] = self._envs[slot], 0
-        return np.array(spaces.flatten(env.observation_space, env.reset(seed=seed)[0]), np.float32)
+        before = self._episodes.get(slot)
+        self._episodes[slot] = self._playing = _Episode(slot, dict(point), seed)
+        with Watched(self._doing):
+            if slot not in self._envs or before is None or before.point != point:
+                self._build(slot, point)
+            env = self._envs[slot]
+            observation = spaces.flatten(env.observation_space, env.reset(seed=seed)[0])
+            return np.array(observation, np.float32)
+
+    def _build(self, slot: int, point: Point) -> None:
+        if slot in self._envs:
+            self._envs.pop(slot).close()
+        self._envs[slot] = env = self._environment(point)
+        if self._is_alone:
+            GymSimulator._alone = self
+        same_size = flat(env.observation_space).shape == self._observations.shape
+        if not same_size or supported(env.action_space) != self._actions:
+            raise GengapError(
+                "all instances must share their action bounds and their size of observations, "
+                f"unlike {point_text(point)}"
+            )
 
     def step(self, slots: np.ndarray, actions: np.ndarray) -> Step:
-        rows = [self._step(slot, action) for slot, action in zip(slots, actions, strict=True)]
+        if self._is_alone and GymSimulator._alone is not self:
+            raise GengapError(
+                "copies of this environment share state within a process, and another one has "
+                "replaced this one: reset it, or give each copy a process of its own"
+            )
+        try:
+            with Watched(self._doing):
+                rows = [self._step(*each) for each in zip(slots.tolist(), actions, strict=True)]
+        except SimulatorError as error:
+            error.slot = self._playing.slot
+            raise
         observation, reward, terminated, truncated = zip(*rows, strict=True)
         rewards = np.array(reward, np.float64)
         ended = np.array(terminated, bool) | np.isnan(rewards)
@@ -45,21 +94,35 @@ class GymSimulator(Simulator):
 
     def _step(self, slot: int, action: np.ndarray) -> tuple[Any, float, bool, bool]:
         env, total = self._envs[slot], 0.0
+        self._playing = episode = self._episodes[slot]
+        episode.steps, episode.infos = episode.steps + 1, []
         for _ in range(self._action_repeat):
-            observation, reward, terminated, truncated, self._infos[slot] = env.step(action)
+            observation, reward, terminated, truncated, info = env.step(action)
+            episode.infos.append(dict(info))  # an environment may fill the same dict again
             total += float(reward)
             if terminated or truncated:
                 break
-        self._lengths[slot] += 1
-        if self._lengths[slot] >= MAX_STEPS and not (terminated or truncated):
-            raise GengapError(f"an episode did not end in {MAX_STEPS:,} steps: add a time limit")
+        if episode.steps >= MAX_STEPS and not (terminated or truncated):
+            raise SimulatorError(
+                f"an episode did not end in {MAX_STEPS:,} steps at {point_text(episode.point)}: "
+                "add a time limit"
+            )
         if mujoco_model.is_unstable(env.unwrapped):
             total = np.nan
         return spaces.flatten(env.observation_space, observation), total, terminated, truncated
 
+    def _doing(self) -> str:
+        return str(self._playing)
+
     def score(self, slot: int, total_reward: float) -> float:
-        return self._infos[slot].get("episode_score", total_reward)
+        return self._episodes[slot].infos[-1].get("episode_score", total_reward)
+
+    def infos(self, slot: int) -> Sequence[Mapping[str, Any]]:
+        return self._episodes[slot].infos
 
     def close(self) -> None:
-        for env in self._envs.values():
-            env.close()
+        if GymSimulator._alone is self:
+            GymSimulator._alone = None
+        with ExitStack() as closing:  # all of them, even if one raises
+            while self._envs:
+                closing.callback(self._envs.popitem()[1].close)

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import gymnasium as gym
@@ -13,26 +14,30 @@ from gymnasium.envs.registration import load_env_creator
 from gengap.errors import GengapError, unknown
 from gengap.model.world import WorldSpec
 from gengap.plugins import import_object
-from gengap.simulators.base import Point, Simulator, World
-from gengap.simulators.gym import mujoco_model
-from gengap.simulators.gym.simulator import GymSimulator
+from gengap.simulators.base import MAX_STEPS, Point, Simulator, World, point_text
+from gengap.simulators.gym.classic.dynamics import DYNAMICS
+from gengap.simulators.gym.classic.simulator import ClassicSimulator
 from gengap.simulators.gym.spaces import flat, supported
+from gengap.simulators.watchdog import Watched
+
+_Setting = int | float | str | np.number | np.bool_
 
 
 class GymWorld(World):
+    """The modules that load MuJoCo are imported on use: classic control starts faster without."""
+
     def __init__(self, spec: WorldSpec) -> None:
         super().__init__(spec)
         self.action_repeat = spec.repeat
-        self._construct, creator, registered = _constructor(spec)
-        signature = inspect.signature(creator).parameters
+        self._construct, self._creator, registered = _constructor(spec)
+        signature = inspect.signature(self._creator).parameters
         self._defaults = {name: each.default for name, each in signature.items()} | registered
         if not any(each.kind is each.VAR_KEYWORD for each in signature.values()):
             self._check_arguments()
-        with self.environment({}) as env:
-            self._check_targets(env.unwrapped)
-            self.observation_space = flat(env.observation_space)
-            self.action_space = supported(env.action_space)
-            self.step_seconds = self.action_repeat / (env.metadata.get("render_fps") or 30)
+        with Watched(lambda: "while it was built"):
+            env = self._build({})
+        with env:
+            self._read(env)
 
     def _check_arguments(self) -> None:
         varied = filter(None, (target.argument for target in self.spec.targets.values()))
@@ -40,77 +45,147 @@ class GymWorld(World):
             if argument not in self._defaults:
                 raise unknown(f"argument of {self.spec.name}", argument, self._defaults)
 
-    def _check_targets(self, env: gym.Env) -> None:
-        for target in self.spec.targets.values():
-            if target.attribute:
-                _numeric_attribute(env, target.attribute)
-            elif target.mujoco:
-                mujoco_model.check(env, target)
+    def _read(self, env: gym.Env) -> None:
+        """Take from the untouched environment all that the world needs to know."""
+        core, targets = env.unwrapped, self.spec.targets
+        self.observation_layout = env.observation_space
+        self.observation_space = flat(env.observation_space)
+        self.action_space = supported(env.action_space)
+        self.step_seconds = self.action_repeat / (env.metadata.get("render_fps") or 30)
+        self._is_cart_pole = isinstance(core, CartPoleEnv)
+        self._stock_attributes = {
+            name: _attribute(core, each.attribute)
+            for name, each in targets.items()
+            if each.attribute
+        }
+        if any(target.mujoco for target in targets.values()):
+            from gengap.simulators.gym.mujoco_model import ModelEditor
+
+            self._editor = ModelEditor(core, targets)
+        dynamics = DYNAMICS.get(self._creator)
+        if dynamics and env.spec and not (env.spec.additional_wrappers or env.render_mode):
+            self._time_limit = env.spec.max_episode_steps or 0
+            self._constants = {name: getattr(core, name) for name in dynamics.constants}
+            self.steps_together = 0 < self._time_limit <= MAX_STEPS and all(
+                (each.attribute or each.argument) in self._constants for each in targets.values()
+            )
 
     def environment(self, point: Point) -> gym.Env:
         """A new environment with the point's values in force."""
-        targets, arguments = self.spec.targets, dict(self.spec.arguments)
-        for name, value in point.items():
-            if argument := targets[name].argument:
-                relative = targets[name].relative
-                arguments[argument] = value * self._default(argument) if relative else value
-        env = self._construct(**arguments)
-        core, attributes = env.unwrapped, {}
-        for name, value in point.items():
-            if attribute := targets[name].attribute:
-                stock = _numeric_attribute(core, attribute)
-                attributes[attribute] = value * stock if targets[name].relative else value
-        _set_attributes(core, attributes)
-        if any(targets[name].mujoco for name in point):
-            mujoco_model.recompile(core, targets, point)
+        arguments = self._arguments(point)
+        env = self._build(arguments)
+        self._set_attributes(env.unwrapped, point)
+        if any(self.spec.targets[name].mujoco for name in point):
+            self._editor.edit(env.unwrapped, tuple(arguments.items()), point)
         return env
 
-    def _default(self, argument: str) -> float:
-        value = (self._defaults | self.spec.arguments).get(argument)
-        if not isinstance(value, int | float):
-            raise GengapError(f"argument {argument!r} has no numeric default: state `nominal`")
+    def _build(self, arguments: dict[str, Any]) -> gym.Env:
+        if self.spec.one_at_a_time:
+            from gengap.simulators.gym.simulator import GymSimulator
+
+            GymSimulator.make_room()
+        return self._construct(**self.spec.arguments | arguments)
+
+    def _arguments(self, point: Point) -> dict[str, Any]:
+        arguments = {}
+        for name, value in point.items():
+            target = self.spec.targets[name]
+            if target.argument and not (target.relative and value == 1):
+                scaled = target.relative
+                arguments[target.argument] = value * self.stock_value(name) if scaled else value
+        return arguments
+
+    def _set_attributes(self, env: Any, point: Point) -> None:
+        """An attribute that already has its value is left alone, and so keeps its type."""
+        values, changed = {}, set()
+        for name, value in point.items():
+            if attribute := self.spec.targets[name].attribute:
+                stock = getattr(env, attribute)
+                relative = self.spec.targets[name].relative
+                values[attribute] = value * float(stock) if relative else value
+                if values[attribute] != stock:
+                    changed.add(attribute)
+        for attribute in filter(changed.__contains__, values):
+            setattr(env, attribute, values[attribute])
+        if self._is_cart_pole:  # its constructor caches these two
+            if changed & {"masspole", "masscart"} and "total_mass" not in values:
+                env.total_mass = env.masspole + env.masscart
+            if changed & {"masspole", "length"} and "polemass_length" not in values:
+                env.polemass_length = env.masspole * env.length
+
+    def _constants_at(self, point: Point) -> dict[str, float]:
+        stand_in = SimpleNamespace(**self._constants | self._arguments(point))
+        self._set_attributes(stand_in, point)
+        return vars(stand_in)
+
+    def stock_value(self, parameter: str) -> Any:
+        target = self.spec.targets[parameter]
+        if target.mujoco:
+            return self._editor.stock_value(parameter)
+        if target.attribute:
+            return self._stock_attributes[parameter]
+        value = (self._defaults | self.spec.arguments).get(str(target.argument))
+        if not isinstance(value, int | float | str):
+            raise GengapError(
+                f"argument {target.argument!r} has no number or text as its default: "
+                "state `nominal`"
+            )
         return value
 
-    def stock_value(self, parameter: str) -> float:
-        target = self.spec.targets[parameter]
-        if target.argument:
-            return self._default(target.argument)
-        with self.environment({}) as env:
-            if target.mujoco:
-                return mujoco_model.stock_value(env.unwrapped, target)
-            return _numeric_attribute(env.unwrapped, str(target.attribute))
+    def check(self, point: Point) -> None:
+        for name in DYNAMICS[self._creator].divisors if self.steps_together else ():
+            if not self._constants_at(point)[name]:
+                raise GengapError(f"{self.spec.name} divides by {name}: not {point_text(point)}")
 
     def simulator(self, slots: int) -> Simulator:
-        return GymSimulator(self.environment, self.action_space, self.action_repeat)
+        if not self.steps_together:
+            return self._one_per_slot(self.environment, slots)
+        return ClassicSimulator(
+            self._creator,
+            lambda point: list(self._constants_at(point).values()),
+            slots,
+            self._time_limit,
+            self.action_repeat,
+        )
+
+    def untouched(self) -> Simulator:
+        return self._one_per_slot(lambda _: self._build({}), 1)
+
+    def _one_per_slot(self, environment: Callable[[Point], gym.Env], slots: int) -> Simulator:
+        from gengap.simulators.gym.simulator import GymSimulator
+
+        alone = self.spec.one_at_a_time
+        if alone and slots > 1:
+            raise GengapError(f"{self.spec.name} plays one episode at a time, not {slots}")
+        spaces = self.observation_space, self.action_space
+        return GymSimulator(environment, *spaces, self.action_repeat, alone)
 
 
-def _constructor(spec: WorldSpec) -> tuple[Callable[..., gym.Env], Callable, dict[str, Any]]:
+def _constructor(spec: WorldSpec) -> tuple[Callable[..., gym.Env], Any, dict[str, Any]]:
     """What builds the environment, what takes its arguments, and their registered values."""
     if spec.kind == "python":
         own = import_object(spec.name)
         return own, own, {}
-    if spec.name not in gym.registry:
-        raise unknown("Gymnasium environment", spec.name, gym.registry)
-    entry = gym.registry[spec.name]
+    module, _, name = spec.name.rpartition(":")
+    if module:
+        import_object(module)  # which registers the environment
+    if name not in gym.registry:
+        raise unknown("Gymnasium environment", name, gym.registry)
+    entry = gym.registry[name]
     creator: Any = entry.entry_point
     return (
-        partial(gym.make, spec.name, disable_env_checker=True),
+        partial(gym.make, name, disable_env_checker=True),
         load_env_creator(creator) if isinstance(creator, str) else creator,
         entry.kwargs | {"max_episode_steps": entry.max_episode_steps},
     )
 
 
-def _set_attributes(env: gym.Env, values: dict[str, float]) -> None:
-    for name, value in values.items():
-        setattr(env, name, value)
-    if isinstance(env, CartPoleEnv):  # its constructor caches these two
-        env.total_mass = values.get("total_mass", env.masspole + env.masscart)
-        env.polemass_length = values.get("polemass_length", env.masspole * env.length)
-
-
-def _numeric_attribute(env: gym.Env, name: str) -> float:
+def _attribute(env: gym.Env, name: str) -> Any:
     values = {key: getattr(env, key, None) for key in dir(env) if "np_random" not in key}
-    numeric = {key: x for key, x in values.items() if isinstance(x, int | float | np.number)}
-    if name not in numeric:
-        raise unknown(f"numeric attribute of {type(env).__name__}", name, numeric)
-    return float(numeric[name])
+    settings = {key: x for key, x in values.items() if isinstance(x, _Setting) and "__" not in key}
+    if name not in settings:
+        raise unknown(f"number or text attribute of {type(env).__name__}", name, settings)
+    value = settings[name]
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    return value if isinstance(value, str) else float(value)

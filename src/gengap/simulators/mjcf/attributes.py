@@ -79,7 +79,9 @@ class Attribute:
     def _usual_components(self, size: int) -> list[int]:
         if self.target.relative or size == 1:
             return list(range(size))
-        if self.name in _FIRST_ENTRY:
+        # A gear at a site is a force and a torque, of which the first entry is only the x force.
+        directed = self.name == "gear" and any(each.gear[1:].any() for each in self.elements)
+        if self.name in _FIRST_ENTRY and not directed:
             return [0]
         raise GengapError(
             f"{self.target.mujoco} has {size} components: choose with `components` (from 0), "
@@ -156,6 +158,13 @@ class Friction(Attribute):
                     f"{geom.name!r} can touch have more than {sliding[own]:g}: name both sides "
                     "in `elements`, or leave that out to set every geom"
                 )
+
+
+class PairFriction(Attribute):
+    """A pair has a sliding coefficient for each direction, and one number means both."""
+
+    def _usual_components(self, size: int) -> list[int]:
+        return super()._usual_components(size) if self.target.relative else [0, 1]
 
 
 class Ends(Attribute):

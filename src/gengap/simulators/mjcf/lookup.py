@@ -12,6 +12,7 @@ from gengap.simulators.mjcf.attributes import (
     Ends,
     Friction,
     Gravity,
+    PairFriction,
     Placement,
     ServoGain,
 )
@@ -31,6 +32,7 @@ _COLLECTIONS = {
 _SPECIAL: dict[str, type[Attribute]] = {
     "actuator.kp": ServoGain,
     "geom.friction": Friction,
+    "pair.friction": PairFriction,
     **dict.fromkeys(["geom.fromto", "site.fromto"], Ends),
     **dict.fromkeys(["geom.pos", "geom.size", "site.pos", "site.size"], Placement),
     **dict.fromkeys(["geom.mass", "geom.density"], GeomMass),

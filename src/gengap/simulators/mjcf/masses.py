@@ -1,5 +1,6 @@
 """Masses and inertias, which the compiler derives from geoms and may then rescale."""
 
+from collections.abc import Collection
 from typing import Any
 
 import mujoco
@@ -8,6 +9,8 @@ import numpy as np
 from gengap.errors import GengapError
 from gengap.simulators.mjcf.attributes import Attribute
 from gengap.simulators.mjcf.compiler import compiled
+
+_FromGeom = mujoco.mjtInertiaFromGeom
 
 
 class GeomMass(Attribute):
@@ -59,19 +62,37 @@ class Inertial(Attribute):
 
     def _change(self, factor: float, offset: float) -> None:
         model = compiled(self.spec)
-        self.spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
+        self.spec.compiler.inertiafromgeom = _FromGeom.mjINERTIAFROMGEOM_FALSE
         self.spec.compiler.settotalmass = -1
         for body in self.spec.bodies[1:]:
-            derived = model.body(body.id)
-            body.explicitinertial, body.mass = True, derived.mass[0]
-            body.ipos, body.iquat, body.inertia = derived.ipos, derived.iquat, derived.inertia
-            body.fullinertia[0], body.ialt.type = np.nan, mujoco.mjtOrientation.mjORIENTATION_QUAT
+            _state_inertial(body, model)
         super()._change(factor, offset)
 
     def _put(self, element: Any, value: Any) -> None:
         if self.name == "mass" and element.mass:  # the same shape, of another density
             element.inertia *= value / element.mass
         super()._put(element, value)
+
+
+def pin_inertials(spec: mujoco.MjSpec, bodies: Collection[int]) -> None:
+    """Have these bodies state their mass and inertia, while the others' follow their geoms."""
+    if not bodies:
+        return
+    _release_total_mass(spec)
+    model = compiled(spec)
+    overruled = spec.compiler.inertiafromgeom == _FromGeom.mjINERTIAFROMGEOM_TRUE
+    if overruled:
+        spec.compiler.inertiafromgeom = _FromGeom.mjINERTIAFROMGEOM_AUTO
+    for body in spec.bodies[1:]:
+        if body.id in bodies or (overruled and body.explicitinertial):
+            _state_inertial(body, model)
+
+
+def _state_inertial(body: mujoco.MjsBody, model: mujoco.MjModel) -> None:
+    derived = model.body(body.id)
+    body.explicitinertial, body.mass = True, derived.mass[0]
+    body.ipos, body.iquat, body.inertia = derived.ipos, derived.iquat, derived.inertia
+    body.fullinertia[0], body.ialt.type = np.nan, mujoco.mjtOrientation.mjORIENTATION_QUAT
 
 
 def _scale_geom(geom: mujoco.MjsGeom, factor: float) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from itertools import combinations
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -76,13 +77,18 @@ def arrays(model: mujoco.MjModel) -> dict[str, np.ndarray]:
     """A copy of every number in the model, by field."""
     fields = {
         name: getattr(owner, name)
-        for owner in (model, model.opt)
+        for owner in (model, model.opt, model.stat)
         for name in dir(owner)
         if not name.startswith("_") and name != "signature"
     }
     return {
         name: np.array(x) for name, x in fields.items() if isinstance(x, np.ndarray | float | int)
     }
+
+
+def owner_of(model: mujoco.MjModel, field: str) -> Any:
+    """The part of the model that holds a field of `arrays`."""
+    return next(each for each in (model, model.opt, model.stat) if hasattr(each, field))
 
 
 def differences(one: dict[str, np.ndarray], other: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -18,7 +18,6 @@ from gengap.simulators.traffic.sensing import STATES
 class TrafficWorld(World):
     lower_is_better = True
     lowest_return = 0
-    max_slots = 1
     controllers = MappingProxyType(
         {
             "fixed_time": fixed_time,

@@ -1,0 +1,69 @@
+"""The simulators that a family can name. One more takes its folder in `simulators/` and a row."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+
+class Effort(NamedTuple):
+    """Roughly what a task costs on one slow core, from which its jobs are sized."""
+
+    step_seconds: float
+    observation_size: int = 64
+    episode_steps: int = 500
+
+
+class SimulatorKind(NamedTuple):
+    world: str
+    """The import path of its `World`. It is imported on use, so that dry runs stay light."""
+    effort: Effort
+    effort_by_prefix: Mapping[str, Effort] = {}
+    """For the tasks that differ, by the part of their name before the first hyphen."""
+    action_repeat: int = 1
+    """Control steps per agent step, unless the study says otherwise."""
+    one_at_a_time: bool = False
+    """A process can play only one of its episodes at a time."""
+    user_code: Callable[[str], str | None] = lambda name: None
+    """From a task's name to the import path of the user's own code behind it, if there is any."""
+
+
+def _registering_module(name: str) -> str | None:
+    """Gymnasium's id `module:Env-v0` says which module registers the environment."""
+    module, colon, _ = name.partition(":")
+    return f"{module}:__name__" if colon else None
+
+
+SIMULATORS = {
+    "dm_control": SimulatorKind(
+        "gengap.simulators.dmc.world:DmcWorld",
+        Effort(2e-4, 17),
+        {
+            "fish": Effort(4e-4, 24),
+            "humanoid": Effort(1e-3, 67),
+            "manipulator": Effort(1e-3, 44),
+            "swimmer": Effort(1.5e-3, 61),
+            "walker": Effort(6e-4, 24),
+        },
+        action_repeat=2,
+    ),
+    "gymnasium": SimulatorKind(
+        "gengap.simulators.gym.world:GymWorld",
+        Effort(2e-4, episode_steps=1000),
+        {
+            "Acrobot": Effort(3e-5, 6),
+            "CartPole": Effort(1e-5, 4),
+            "MountainCar": Effort(1e-5, 2, 200),
+            "MountainCarContinuous": Effort(1e-5, 2, 1000),
+            "Pendulum": Effort(1e-5, 3, 200),
+        },
+        user_code=_registering_module,
+    ),
+    "python": SimulatorKind(
+        "gengap.simulators.gym.world:GymWorld",
+        Effort(1e-3, episode_steps=1000),
+        user_code=lambda name: name,
+    ),
+    "traffic": SimulatorKind(
+        "gengap.simulators.traffic.world:TrafficWorld", Effort(2e-2), one_at_a_time=True
+    ),
+}
+"""By the key that names each in a family's definition."""

@@ -1,0 +1,1 @@
+"""Gymnasium's classic-control environments, stepped as arrays with parameters per row."""

@@ -1,0 +1,74 @@
+"""Random play that shows a family's mistakes before any job starts."""
+
+from collections.abc import Collection
+from contextlib import closing
+
+import numpy as np
+from gymnasium import spaces
+
+from gengap.errors import GengapError
+from gengap.model.algorithms import ALGORITHMS
+from gengap.model.family import Family
+from gengap.simulators.base import Point, World
+from gengap.simulators.probe import fidelity
+from gengap.simulators.probe.effects import check_effect
+from gengap.simulators.probe.fidelity import check_repeatable
+from gengap.simulators.probe.trial import WHOLE, naming, random_play, trace
+from gengap.simulators.recording import numbers_in
+
+
+def tried_out(world: World, family: Family, verified: Collection[str]) -> Family:
+    """The family with all that play has shown of it. The `verified` parameters must have an effect.
+
+    Its `world` may have changed: build it anew before playing several episodes at once.
+    """
+    nominal, warnings = family.points[family.nominal], []
+    with naming(family, nominal):
+        reported = _reported(world, nominal)
+        check_repeatable(world, nominal)
+        if fidelity.remembers_episodes(world, nominal):
+            warnings.append(
+                "an episode depends on those that the environment played before it, so a resumed "
+                "training will not equal an unbroken one: have reset() restore all of its state"
+            )
+    fidelity.check_untouched(world, family)
+    for name in filter(verified.__contains__, family.varying()):
+        warnings += check_effect(world, family, name)
+    spec = family.world
+    if fidelity.shares_state(world, family):
+        spec = spec.model_copy(update={"one_at_a_time": True})
+        warnings.append(
+            "copies of the environment share state within a process, so each process plays one "
+            "episode at a time (state one_at_a_time: true to accept that)"
+        )
+    found = {"world": spec, "warnings": (*family.warnings, *warnings), "reported": reported}
+    return family.model_copy(update=found)
+
+
+def _reported(world: World, point: Point) -> tuple[str, ...]:
+    """The names of the numbers in the `info` of one whole episode."""
+    names: set[str] = set()
+    with closing(world.simulator(1)) as simulator:
+        for _ in random_play(world, simulator, point, 0, WHOLE):
+            names.update(*map(numbers_in, simulator.infos(0)))
+    return tuple(sorted(names))
+
+
+def check_algorithm(algorithm: str, actions: spaces.Space) -> None:
+    kind = "discrete" if isinstance(actions, spaces.Discrete) else "continuous"
+    fitting = [name for name, row in ALGORITHMS.items() if kind in row.actions]
+    if algorithm not in fitting:
+        raise GengapError(
+            f"{algorithm} cannot take {kind} actions; choose from: {', '.join(fitting)}"
+        )
+
+
+def has_own_score(world: World, point: Point) -> bool:
+    """Whether an episode counts as something other than the sum of its rewards."""
+    return world.lower_is_better or not np.isnan(trace(world, point, 0, WHOLE)[-1])
+
+
+def check_playable(world: World, point: Point) -> None:
+    """The simulator raises if it cannot start an episode there, or never ends it."""
+    world.check(point)
+    trace(world, point, 0, WHOLE)

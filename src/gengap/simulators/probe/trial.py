@@ -1,0 +1,67 @@
+"""Episodes of seeded random actions, kept as traces that can be compared."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, closing, nullcontext
+from typing import Any
+
+import numpy as np
+
+from gengap.model.family import Family
+from gengap.simulators.base import Point, Simulator, World
+from gengap.simulators.rollout import random_action
+from gengap.simulators.watchdog import blamed_on
+
+WHOLE = sys.maxsize
+"""As a number of steps: to the episode's end."""
+
+
+def random_play(
+    world: World, simulator: Simulator, point: Point, seed: int, steps: int, slot: int = 0
+) -> Iterator[np.ndarray]:
+    """All that the agent sees and earns, a step at a time.
+
+    An episode that ends gives its own score last: NaN where that is just the sum of its rewards.
+    Later seeds hold each action longer, which reaches other states.
+    """
+    rng, slots = np.random.default_rng(seed), np.array([slot])
+    yield simulator.reset(slot, point, seed)
+    for time in range(steps):
+        if time % 3**seed == 0:
+            action = random_action(world.action_space, rng, 1)
+        observation, reward, terminated, truncated = simulator.step(slots, action)
+        yield np.concatenate([observation[0], reward, terminated, truncated])
+        if terminated[0] or truncated[0]:
+            yield np.array([simulator.score(slot, np.nan)])
+            return
+
+
+def joined(steps: Iterable[np.ndarray]) -> np.ndarray:
+    return np.concatenate(list(steps), dtype=np.float64)
+
+
+def trace(world: World, point: Point, seed: int, steps: int) -> np.ndarray:
+    """One episode, on a simulator that plays nothing else."""
+    with closing(world.simulator(1)) as simulator:
+        return joined(random_play(world, simulator, point, seed, steps))
+
+
+def same(one: np.ndarray, other: np.ndarray) -> bool:
+    return np.array_equal(one, other, equal_nan=True)
+
+
+def landmarks(family: Family) -> list[dict[str, Any]]:
+    """The nominal point, and the first and last of the others: on a grid, opposite corners."""
+    nominal = family.points[family.nominal]
+    others = [point for point in family.points.values() if point != nominal] or [nominal]
+    return [nominal, others[0], others[-1]]
+
+
+def instance_at(family: Family, point: Point) -> int | None:
+    return next((label for label, each in family.points.items() if each == point), None)
+
+
+def naming(family: Family, point: Point) -> AbstractContextManager[None]:
+    """Within it, errors name the instance that has these values, if one has."""
+    instance = instance_at(family, point)
+    return nullcontext() if instance is None else blamed_on(f"instance {instance}")

@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+from awkward import ahead, family
+
+import gengap
+from gengap.errors import GengapError
+from gengap.simulators.build import build_family, build_world
+from gengap.simulators.probe import tried_out
+from gengap.study.definition import FamilyDefinition
+
+SHARING = [
+    "SharedPosition",
+    "SharedSetting",
+    "SharedGenerator",
+    "SharedConnection",
+    "SingleLicence",
+]
+
+
+def tried(stated):
+    definition = FamilyDefinition.model_validate(stated)
+    return tried_out(*build_family(definition), definition.parameters)
+
+
+def gymnasium(name, **parameter):
+    return {"gymnasium": name, "parameters": {"p": parameter}}
+
+
+@pytest.mark.parametrize("name", SHARING)
+def test_state_that_copies_share_is_found(name):
+    found = tried(family(name))
+    assert found.world.one_at_a_time
+    assert "one episode at a time" in found.warnings[0]
+    assert not tried(family(name) | {"one_at_a_time": True}).warnings
+
+
+def test_a_copy_that_another_has_displaced_says_so_and_can_start_again():
+    world, slot = build_world(tried(family("SingleLicence")).world), np.array([0])
+    first, second = world.simulator(1), world.simulator(1)
+    first.reset(0, {"pace": 2}, 0), second.reset(0, {"pace": 3}, 0)
+    with pytest.raises(GengapError, match="a process of its own"):
+        first.step(slot, np.ones((1, 1)))
+    first.reset(0, {"pace": 2}, 0)
+    assert first.step(slot, np.ones((1, 1))).reward == 2
+    first.close()
+
+
+@pytest.mark.parametrize(
+    "stated",
+    [
+        family("Cart"),
+        gymnasium("Acrobot-v1", attribute="LINK_MASS_2", range=[0.5, 2], points=30),
+        gymnasium("Hopper-v5", mujoco="body.mass", relative=True, values=[0.5, 2]),
+        gymnasium("Reacher-v5", attribute="frame_skip", whole=True, values=[1, 3]),
+        {"dm_control": "cartpole-balance", "arguments": {"time_limit": 1}},
+    ],
+)
+def test_a_sound_family_gets_no_warning_and_plays_side_by_side(stated):
+    found = tried(stated)
+    assert (found.warnings, found.world.one_at_a_time) == ((), False)
+
+
+def test_a_fast_path_that_departs_from_the_environment_is_refused(monkeypatch):
+    monkeypatch.setattr("gymnasium.envs.classic_control.AcrobotEnv.book_or_nips", "nips")
+    with pytest.raises(GengapError, match="step 1 differs from that of the untouched"):
+        tried(gymnasium("Acrobot-v1", attribute="LINK_MOI", values=[1, 2]))
+
+
+def test_an_environment_that_remembers_earlier_episodes_gets_a_warning():
+    (warning,) = tried(family("Worn")).warnings
+    assert "depends on those that the environment played before" in warning
+
+
+@pytest.mark.parametrize(
+    ("stated", "part"),
+    [
+        (gymnasium("Pendulum-v1", attribute="max_torque", values=[4, 1, 3]), "from 2 to 4"),
+        (
+            gymnasium("Hopper-v5", mujoco="geom.friction", elements="floor", values=[2, 3]),
+            "from 1 to 2",
+        ),
+    ],
+)
+def test_a_part_of_a_range_without_effect_is_named(stated, part):
+    (warning,) = tried(stated).warnings
+    assert warning.startswith(f"parameter 'p' has no effect {part}:")
+
+
+def test_an_instance_that_raises_is_refused_by_name():
+    with pytest.raises(GengapError, match=r"instance 2: at step 3 .* pace = 2, .*KeyError"):
+        tried(family("Troubled"))
+
+
+def test_a_module_can_register_the_environment(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "depot.py").write_text(
+        "import gymnasium\ngymnasium.register('depot/Cart-v0', 'awkward:Cart', max_episode_steps=2)"
+    )
+    stated = {"gymnasium": "depot:depot/Cart-v0", "parameters": family("Cart")["parameters"]}
+    assert gengap.evaluate(ahead, stated, episodes=1)["return"].tolist() == [3, 6, 9]
+    with pytest.raises(GengapError, match="did you mean 'depot/Cart-v0'"):
+        gengap.make(stated | {"gymnasium": "depot:depot/Cart-v1"})
