@@ -44,17 +44,15 @@ def evidence(table, families, *, train_on=None, ranges=None, missing=(), transfe
     return Evidence(scope, table, missing, transfer)
 
 
-def one_task(
-    returns, instances=None, *, nominal=0, missing=(), train_on=None, ranges=None, **about
-):
+def one_task(returns, instances=None, *, nominal=0, missing=(), **about):
+    scope = {key: about.pop(key) for key in about.keys() & Scope.model_fields.keys()}
     if instances is None:
         instances = family(len(next(iter(returns.values()))[0]))
     return evidence(
         episodes(returns, labels=instances.index),
         {"task": family_of(instances, nominal, **about)},
-        train_on=train_on,
-        ranges=ranges,
         missing=[("task", *run) for run in missing],
+        **scope,
     )
 
 

@@ -32,3 +32,7 @@ def name_instances(names: Sequence[object], most: int = 5) -> str:
     """As in "instances 3, 4"; a long list is cut short."""
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return f"instance{'s' * (len(names) > 1)} {', '.join(map(str, names[:most]))}{more}"
+
+
+def name_seeds(seeds: Sequence[int]) -> str:
+    return f"seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))}"

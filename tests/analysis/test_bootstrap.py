@@ -21,6 +21,11 @@ def resample(scores, each, count=4000):
     return scores[rows, np.arange(instances)]
 
 
+def student(value, resamples, policies, strata):
+    error = resamples.std() * np.sqrt(policies / (policies - strata))
+    return stats.t.interval(0.95, policies - strata, value, error)
+
+
 def test_point_values_agree_with_scipy():
     analysis = analyse(one_task({"x": X, "y": Y}))
     assert analysis.iqm["iqm"].tolist() == approx([stats.trim_mean(s, 0.25, None) for s in (X, Y)])
@@ -42,18 +47,32 @@ def test_intervals_agree_with_plain_resampling(each):
     train_on = dict.fromkeys(each, "each")
     analysis = analyse(one_task({"x": X, "y": Y}, train_on=train_on), bootstrap={"samples": 4000})
     x, y = resample(X, "x" in each), resample(Y, "y" in each)
-    expected = np.quantile(stats.trim_mean(x.reshape(len(x), -1), 0.25, 1), [0.025, 0.975])
+    strata = {agent: 7 if agent in each else 1 for agent in "xy"}
+    found = stats.trim_mean(x.reshape(len(x), -1), 0.25, 1)
+    expected = student(analysis.iqm.loc[0, "iqm"], found, 5 * strata["x"], strata["x"])
     assert analysis.iqm.loc[0, ["low", "high"]].tolist() == approx(expected, abs=0.2)
-    expected = np.quantile(improvement(x, y), [0.025, 0.975])
-    assert analysis.improvement.loc[0, ["low", "high"]].tolist() == approx(expected, abs=0.012)
+    row, policies = analysis.improvement.iloc[0], 5 * strata["x"] + 4 * strata["y"]
+    expected = student(row["probability"], improvement(x, y), policies, sum(strata.values()))
+    assert row[["low", "high"]].tolist() == approx(expected, abs=0.012)
 
 
 def test_many_instances_do_not_hide_that_there_are_few_policies():
-    scores = np.random.default_rng(1).random(600) + np.arange(3)[:, None]
-    row = analyse(one_task({"x": scores})).iqm.iloc[0]
-    # Each seed is drawn three times over in 1 resample of 27, so those are the interval's ends.
-    ends = [stats.trim_mean(scores[seed], 0.25) for seed in (0, 2)]
-    assert [row["low"], row["high"]] == approx(ends, abs=1e-4)
+    rng, names = np.random.default_rng(1), [f"a{number}" for number in range(100)]
+    scores = {name: rng.normal(size=(3, 1)) + np.linspace(-0.1, 0.1, 8) for name in names}
+    table = analyse(one_task(scores), bootstrap={"samples": 200}).iqm
+    assert ((table["low"] < 0) & (table["high"] > 0)).mean() >= 0.9  # percentiles cover 75%
+
+
+def test_more_scores_than_bins_give_the_same_interval():
+    scores = np.random.default_rng(1).random(600) + np.arange(10, 13)[:, None]
+    few, many = (analyse(one_task({"x": s})).iqm.iloc[0] for s in (scores[:, :300], scores))
+    assert [many["low"], many["high"]] == approx([few["low"], few["high"]], abs=0.05)
+
+
+def test_winning_on_three_seeds_out_of_three_is_no_certainty():
+    row = analyse(one_task({"x": np.c_[[7, 8, 9]], "y": np.c_[[1, 2, 3]]})).improvement.iloc[0]
+    exact = stats.binomtest(3, 3).proportion_ci()
+    assert row[["probability", "low", "high"]].tolist() == approx([1, *exact])
 
 
 def test_only_the_seed_moves_an_interval():

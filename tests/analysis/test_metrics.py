@@ -19,7 +19,7 @@ def test_hand_worked_metrics_leave_out_the_nominal_instance_and_the_weights():
     assert table["mean"].tolist() == approx([62.5, 0.625, 10 * log10(0.5 * 0.25 * 0.75) / 4])
     assert table["std"].tolist()[:2] == approx([sqrt(11875 / 3), sqrt(0.3125 / 3)])
     # the seeds' own mean ratios are 0.75 and 0.5: a standard error of 0.125
-    assert table.loc["ratio", "low"] == approx(0.625 - T_ONE_DEGREE * 0.125)
+    assert table.loc["ratio", "low"] == 0  # no ratio is lower
     assert table.loc["ratio", "high"] == approx(0.625 + T_ONE_DEGREE * 0.125)
     assert table["r0"].tolist() == [150] * 3
 

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from made_up_results import analyse, family, one_task
 from pytest import approx
-from scipy import stats
 
 from gengap.analysis.approximation import METHODS, plan
 
@@ -39,13 +38,6 @@ def test_a_reversal_is_told_from_noise(offsets, reversal):
         "c": np.add(noise, [35, 35, 35]),
     }
     assert analyse(one_task(returns)).overall["reversal"].tolist() == [reversal, reversal, ""]
-
-
-def test_a_lead_has_welchs_interval():
-    a, b = [3, 9, 4, 8], [1, 2, 4]
-    row = analyse(one_task({"a": np.c_[b], "b": np.c_[a]})).comparisons.iloc[0]
-    expected = stats.ttest_ind(a, b, equal_var=False).confidence_interval()
-    assert (row["agent"], row["low"], row["high"]) == ("b", *map(approx, expected))
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -82,3 +82,11 @@ def test_on_a_grid_ranges_run_through_the_nominal_instance():
     grid = family(9, x=np.repeat([1, 2, 3], 3), y=np.tile([1, 2, 3], 3))
     row = judge({"min_ratio": 0.9}, [[0, 10, 0, 0, 10, 10, 0, 10, 0]], grid, nominal=4)
     assert row["holds_over"] == "x 1 to 3, y 2 to 3"
+
+
+def test_the_range_that_a_family_was_sampled_from_is_covered():
+    sample = family(3, x=[0.7, 1, 1.4])
+    for ends, reason in [([0.5, 1.5], ""), ([0.4, 1.5], "the family covers only x 0.5 to 1.5")]:
+        about = {"nominal": 1, "axes": {"x": {"range": [0.5, 1.5]}}}
+        row = judge({"min_ratio": 0.9, "range": {"x": ends}}, [[9, 9, 9]], sample, **about)
+        assert row["reason"] == reason

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,23 +18,6 @@ NAMING = [
     "iqm",
     "ranks",
 ]
-
-
-@pytest.mark.parametrize("bad", [np.nan, np.inf])
-def test_one_bad_episode_takes_its_whole_run_out_of_every_table(bad):
-    healthy = {"a": [[10, 20], [30, 60]], "b": [[5, 25], [7, 27]]}
-    spoiled = one_task(healthy | {"a": [*healthy["a"], [999, (999, bad)]]}, missing=[("a", 7)])
-    spoiled = replace(spoiled, episodes=spoiled.episodes.assign(fault="unstable physics"))
-    clean, analysis = analyse(one_task(healthy)), analyse(spoiled)
-    for name in [*NAMING, "comparisons", "improvement", "approximation"]:
-        table = getattr(analysis, name)
-        expected = getattr(clean, name).drop(columns="note")
-        pd.testing.assert_frame_equal(table.drop(columns="note"), expected)
-        notes = table.loc[table["agent"] == "a", "note"]
-        assert len(notes) and notes.str.contains("seed 7 missing.*seed 2 diverged").all(), name
-    runs = analysis.runs.query("agent == 'a'").set_index("seed")
-    assert runs["status"].to_dict() == {0: "done", 1: "done", 2: "diverged", 7: "missing"}
-    assert runs.loc[2, "fault"] == "unstable physics"
 
 
 def test_an_agent_with_nothing_finished_is_still_named():
@@ -106,17 +87,6 @@ def test_a_baseline_of_zero_gives_no_score():
     assert table.loc[0, "note"] == "no positive baseline on instance 1"
 
 
-def test_screening():
-    returns = {"fine": [[900], [800]], "idle": [[20], [90]], "wild": [[100], [900]]}
-    table = analyse(one_task(returns, highest_return=1000)).screening
-    assert table["verdict"].tolist() == ["ok", "did not learn", "unstable"]
-    assert table.loc[0, ["learned_threshold", "std_threshold"]].tolist() == [100, 200]
-    costs = analyse(one_task({"a": [[20]], "b": [[990]]}, lower_is_better=True, highest_return=1e3))
-    assert costs.screening["verdict"].tolist() == ["ok", "did not learn"]
-    assert analyse(one_task({"a": [[0, 0]]})).screening["verdict"].tolist() == ["did not learn"]
-    assert analyse(one_task({"a": [[-5, -1]]})).screening["verdict"].tolist() == ["not judged"]
-
-
 def test_randomised_training_splits_the_family():
     results = one_task(
         {"plain": [[1, 9, 9, 1]], "wide": [[2, 8, 4, 6]]},
@@ -134,13 +104,3 @@ def test_a_parameter_may_share_a_name_with_a_result():
     table = analyse(one_task({"a": [[8, 4]]}, family(2, ratio=[10, 20]))).instances
     assert table["ratio"].tolist() == [1, 0.5]
     assert table["ratio (parameter)"].tolist() == [10, 20]
-
-
-def test_the_transfer_matrix_leaves_out_a_seed_that_diverged_anywhere():
-    results = one_task({"a": [[1, 4], [3, 6], [5, 5]]}, train_on={"a": "each"})
-    by_policy = [[[1, 2], [3, 4], [5, np.nan]], [[3, 4], [5, 6], [5, 5]]]
-    transfer = [episodes({"a": r}).assign(trained_on=i) for i, r in enumerate(by_policy)]
-    table = analyse(replace(results, transfer=pd.concat(transfer))).transfer
-    cells = table[["trained_on", "instance", "return"]].to_numpy().tolist()
-    assert cells == [[0, 0, 2], [0, 1, 3], [1, 0, 4], [1, 1, 5]]
-    assert set(table["note"]) == {"seed 2 diverged in transfer"}

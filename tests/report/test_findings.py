@@ -12,7 +12,13 @@ def test_the_findings_say_what_the_numbers_do():
         "idle": np.add(noise, [2, 2, 2, 2]),
         "twin": np.add(noise, [700, 700, 700, 649]),
     }
-    results = one_task(returns, family(4, scale=[0.5, 0.8, 1, 2]), nominal=2, missing=[("twin", 9)])
+    results = one_task(
+        returns,
+        family(4, scale=[0.5, 0.8, 1, 2]),
+        nominal=2,
+        missing=[("twin", 9)],
+        highest_return=1000,
+    )
     analysis = analyse(results, requirements={"name": "robust", "min_ratio": 0.9})
     (task,) = findings.by_task(analysis)
     assert task.headline == (

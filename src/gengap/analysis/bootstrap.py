@@ -6,6 +6,7 @@ seeds are drawn, task by task. With `train_on: each`, seeds are drawn instance b
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
+from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -13,9 +14,8 @@ import pandas as pd
 from scipy import sparse
 
 from gengap.analysis.family import pooled_rows
-from gengap.analysis.overall import pair_rows
-from gengap.analysis.runs import Runs, on_every_task, shared_weights, stack
-from gengap.analysis.statistics import CONFIDENCE, mean_between
+from gengap.analysis.runs import Runs, on_every_task, pair_rows, shared_weights, stack
+from gengap.analysis.statistics import CONFIDENCE, mean_between, student
 from gengap.analysis.tables import Analysis
 from gengap.model.settings import Bootstrap
 
@@ -39,19 +39,42 @@ def improvement_table(analysis: Analysis) -> pd.DataFrame:
     bootstrap = analysis.settings.bootstrap
     pairs = [pair for field in tasks for pair in combinations(field, 2)]
     found = {pair: _improvement(*pair, bootstrap) for pair in pairs}
-    rows = [pair_rows(a, b, **_summary("probability", each)) for (a, b), each in found.items()]
+    rows = [pair_rows(*pair, **_probability(each, pair)) for pair, each in found.items()]
     for first, second in combinations(on_every_task(tasks), 2) if pool else ():
         average = np.mean([found[pair] for pair in zip(first, second, strict=True)], axis=0)
         lacks = [f"{r.task}, {r.agent}: {text}" for r in first + second for text in r.problems]
         about = {"other": second[0].agent, "note": "; ".join(lacks)}
-        rows.append(pooled_rows(first + second, **about, **_summary("probability", average)))
+        rows.append(pooled_rows(first + second, **about, **_probability(average, first + second)))
     return stack(rows, "task agent other probability low high estimated note")
 
 
-def _summary(name: str, found: np.ndarray) -> dict[str, float]:
-    """A statistic followed by its resamples, as a value and a percentile interval."""
+def _interval(found: np.ndarray, group: Sequence[Runs]) -> np.ndarray:
+    """From a statistic of the `group`, followed by its resamples.
+
+    Percentiles of resamples are too narrow for few seeds, so the interval is at least Student's.
+    """
+    if np.isnan(found).any():
+        return np.full(2, np.nan)
+    policies, strata = np.sum([_size(runs) for runs in group], axis=0)
+    half = student(policies - strata) * found[1:].std() * np.sqrt(policies / (policies - strata))
     low, high = np.quantile(found[1:], [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
-    return {name: found[0], "low": low, "high": high}
+    return np.array([min(low, found[0] - half), max(high, found[0] + half)])
+
+
+def _probability(found: np.ndarray, group: Sequence[Runs]) -> dict[str, Any]:
+    """Where one agent wins every time, resamples cannot vary: Clopper and Pearson's bound holds."""
+    value, (low, high) = np.clip(found[0], 0, 1), _interval(found, group).clip(0, 1)
+    if np.isclose([low, high], round(np.nan_to_num(value))).all():
+        pairs = min(sum(_size(r)[0] for r in group if r.agent == each.agent) for each in group)
+        least = ((1 - CONFIDENCE) / 2) ** (1 / pairs)
+        low, high = (least, 1) if value > 0.5 else (0, 1 - least)
+    return {"probability": value, "low": low, "high": high}
+
+
+def _size(runs: Runs) -> tuple[int, int]:
+    """How many policies are resampled, and in how many strata."""
+    strata = _strata(runs, int((runs.evaluated & (runs.family.p > 0)).sum()))
+    return strata * len(runs.seeds), strata
 
 
 def _can_resample(runs: Runs) -> bool:
@@ -111,7 +134,9 @@ def _iqm(own: Sequence[Runs], bootstrap: Bootstrap) -> dict[str, float]:
         drawn = counts @ mass
         means = counts @ total / np.where(drawn > 0, drawn, 1)
         resampled.append(mean_between(means, drawn, trim, 1 - trim))
-    return _summary("iqm", np.concatenate([[value], *resampled]))
+    ends = np.array([runs.possible for runs in own])
+    low, high = _interval(np.concatenate([[value], *resampled]), own).clip(ends.min(), ends.max())
+    return {"iqm": value, "low": low, "high": high}
 
 
 def _improvement(first: Runs, second: Runs, bootstrap: Bootstrap) -> np.ndarray:

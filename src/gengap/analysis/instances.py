@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gengap.analysis.faults import settle, worst_return
 from gengap.analysis.metrics import METRICS, gaps, why_no_ratio
-from gengap.analysis.runs import RUN, Runs, faults, name_seeds, stack
-from gengap.analysis.statistics import margin, mean
+from gengap.analysis.runs import Runs, stack
+from gengap.analysis.statistics import around, margin, mean
 from gengap.analysis.tables import Analysis
 
 INSIDE, OUTSIDE = "interpolation", "extrapolation"
@@ -16,16 +17,19 @@ _FIRST = ["task", "agent", "instance"]
 _LAST = [
     *["weight", "nominal", "regime", "runs", "return", "min", "max", "score", "low", "high", "r0"],
     *METRICS,
-    *("estimated", "note"),
+    *("estimated", "note", "faults"),
 ]
 
 
 def inside(
-    instances: pd.DataFrame, ranges: Iterable[tuple[str, tuple[float, float]]]
+    instances: pd.DataFrame, ranges: Iterable[tuple[str, tuple[Any, Any]]]
 ) -> np.ndarray:
     """Marks the instances whose parameters lie in their [low, high], up to rounding."""
     marks = np.ones(len(instances), bool)
     for name, (low, high) in ranges:
+        if isinstance(low, str):
+            marks &= (instances[name] == low).to_numpy()
+            continue
         values = pd.to_numeric(instances[name], errors="coerce").to_numpy(float)
         slack = 1e-9 * max(abs(low), abs(high))
         marks &= (low - slack <= values) & (values <= high + slack)
@@ -49,7 +53,6 @@ def instances_table(analysis: Analysis) -> pd.DataFrame:
         if not runs.seeds:
             return runs.rows()
         family, found = runs.family, gaps(runs, settings)
-        half = margin(runs.scores)
         columns = {
             "instance": family.instances.index,
             **{renamed[name]: values for name, values in family.parameters.items()},
@@ -61,8 +64,8 @@ def instances_table(analysis: Analysis) -> pd.DataFrame:
             "min": np.fmin.reduce(runs.returns),
             "max": np.fmax.reduce(runs.returns),
             "score": runs.score,
-            "low": runs.score - half,
-            "high": runs.score + half,
+            **around(runs.score, margin(runs.scores), runs.possible),
+            "faults": [runs.faults.by_instance.get(instance, 0) for instance in family.points],
             **{metric: mean(found.values[metric]) for metric in METRICS},
         }
         reason = "" if family.nominal is None else why_no_ratio(runs, found)
@@ -90,33 +93,33 @@ def regimes_table(analysis: Analysis) -> pd.DataFrame:
     return stack((row for field in analysis.by_task.values() for row in rows(field)), columns)
 
 
-def _score_within(runs: Runs, region: np.ndarray) -> dict[str, float]:
+def _score_within(runs: Runs, region: np.ndarray) -> dict[str, Any]:
     if runs.weights is None or not (counted := region & (runs.weights > 0)).any():
         return {}
     p = runs.weights[counted] / runs.weights[counted].sum()
     score = runs.score[counted] @ p
     half = np.nan if runs.ragged else float(margin(runs.scores[:, counted] @ p))
-    return {"score": score, "low": score - half, "high": score + half}
+    return {"score": score, **around(score, half, runs.possible)}
 
 
 def transfer_table(analysis: Analysis) -> pd.DataFrame:
     """The mean return of the policy trained on one instance, on every instance."""
-    episodes = analysis.evidence.transfer
-    cell = ["task", "agent", "trained_on", "instance"]
-    columns = [*cell, "return", "runs", "estimated", "note"]
+    episodes, cell = analysis.evidence.transfer, ["trained_on", "instance"]
+    columns = ["task", "agent", *cell, "return", "runs", "estimated", "note"]
     if episodes is None or episodes.empty:
         return pd.DataFrame(columns=columns)
-    diverged, blocks = faults(episodes), []
-    means = episodes.groupby([*RUN, "trained_on", "instance"], observed=True)["return"].mean()
-    by_agent = dict(iter(means.reset_index().groupby(["task", "agent"], observed=True)))
+    blocks, by_task = [], dict(iter(episodes.groupby("task", observed=True)))
     for runs in analysis.field:
         if runs.train_on != "each":
             continue
-        failed = [seed for seed in runs.seeds if (runs.task, runs.agent, seed) in diverged]
-        marks = runs.rows(f"{name_seeds(failed)} diverged in transfer" if failed else "")
-        own = by_agent.get((runs.task, runs.agent), episodes.iloc[:0])
-        own = own[own["seed"].isin(set(runs.seeds) - set(failed))]
-        matrix = own.groupby(cell[2:], observed=True)["return"].agg(["mean", "size"]).reset_index()
+        everyone = by_task.get(runs.task, episodes.iloc[:0])
+        own = everyone[(everyone["agent"] == runs.agent) & ~everyone["seed"].isin(runs.missing)]
+        worst = worst_return(runs.family, own["return"], everyone["return"])
+        counting = analysis.settings.faults == "worst"
+        own, faults = settle(own, ["seed", "trained_on"], worst if counting else np.nan)
+        marks = runs.rows(f"in transfer, {faults.note()}" if faults.count else "")
+        means = own.groupby([*cell, "seed"], observed=True)["return"].mean()
+        matrix = means.groupby(cell).agg(["mean", "size"]).reset_index()
         matrix = matrix.rename(columns={"mean": "return", "size": "runs"})
         blocks.append(marks | {name: matrix[name].to_numpy() for name in matrix if len(matrix)})
     return stack(blocks, columns)

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gengap.analysis.runs import Runs, name_seeds, stack
-from gengap.analysis.statistics import margin, mean, std
+from gengap.analysis.runs import Runs, stack
+from gengap.analysis.statistics import around, margin, mean, std
 from gengap.analysis.tables import Analysis
+from gengap.errors import name_seeds
 from gengap.model.settings import AnalysisSettings
 
 METRICS = ("difference", "ratio", "decibel")
@@ -70,6 +71,8 @@ def why_no_ratio(runs: Runs, found: Gaps) -> str:
         return "no nominal instance"
     if (absent := np.isnan(found.nominal)).any():
         return f"{_seeds(runs, absent)} not run on the nominal instance"
+    if runs.span.origin is None and runs.family.lowest_return is not None:
+        return "no ratio: returns lie below the stated lowest_return"
     if runs.span.origin is None:
         return "no ratio: returns are negative and the lowest possible one is not stated"
     if found.near_zero.any():
@@ -123,6 +126,12 @@ def _averages(runs: Runs, settings: AnalysisSettings) -> Iterable[dict[str, Any]
     run, wanted = runs.evaluated[targets].sum(), targets.sum()
     extent = f"over {run} of {wanted} target instances" if 0 < run < wanted else ""
     pseudo_values = _jackknife(runs, settings) if settings.pool_nominal else {}
+    width = runs.span.possible[1] - runs.span.possible[0]
+    possible = {
+        "difference": (-width, width),
+        "ratio": (0, np.inf),
+        "decibel": (DECIBEL_FLOOR, np.inf),
+    }
     for metric in METRICS:
         values = found.values[metric][:, targets]
         by_seed = mean(values, axis=1)
@@ -135,8 +144,7 @@ def _averages(runs: Runs, settings: AnalysisSettings) -> Iterable[dict[str, Any]
             metric=metric,
             mean=average,
             std=std(values),
-            low=average - half,
-            high=average + half,
+            **around(average, half, possible[metric]),
             r0=float(mean(runs.at_nominal(runs.returns))),
             runs=counted,
             not_learned=0 if runs.family.lower_is_better else int(found.near_zero.sum()),

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gengap.analysis.arrays import FamilyArrays
 from gengap.analysis.instances import inside
+from gengap.analysis.limits import describe_ranges, holding_ranges
 from gengap.analysis.metrics import gaps, why_no_ratio
 from gengap.analysis.runs import Runs, stack
-from gengap.analysis.statistics import beats, mean
+from gengap.analysis.statistics import mean, meets
 from gengap.analysis.tables import Analysis
 from gengap.errors import name_instances
 from gengap.model.settings import AnalysisSettings, Requirement
@@ -24,8 +24,7 @@ def requirements_table(analysis: Analysis) -> pd.DataFrame:
         judged = {
             (runs.task, runs.agent): _judge(runs, requirement, settings)
             for runs in field
-            if requirement.applies_to(runs.task)
-            and runs.agent in (requirement.agents or [runs.agent])
+            if requirement.applies_to(runs.task, runs.agent)
         }
         rows += judged.values()
         rows += [
@@ -38,51 +37,27 @@ def requirements_table(analysis: Analysis) -> pd.DataFrame:
     return stack(rows, columns).astype({"passed": bool})
 
 
-def holding_ranges(family: FamilyArrays, holds: np.ndarray) -> dict[str, tuple[float, float]]:
-    """By parameter, the unbroken stretch around nominal where `holds`, the others at nominal."""
-    centre, parameters = family.nominal_position, family.parameters
-    if centre is None or not holds[centre]:
-        return {}
-    at_nominal, ranges = parameters == parameters.iloc[centre], {}
-    for name in parameters.select_dtypes("number"):
-        line = at_nominal.drop(columns=name).all(axis=1).to_numpy()
-        values, good = parameters[name].to_numpy(float)[line], holds[line]
-        middle, broken = parameters[name].iloc[centre], values[~good]
-        floor = broken[broken <= middle].max(initial=-np.inf)
-        ceiling = broken[broken >= middle].min(initial=np.inf)
-        if len(values) > 1 and len(kept := values[(floor < values) & (values < ceiling)]):
-            ranges[name] = (kept.min(), kept.max())
-    return ranges
-
-
-def describe_ranges(ranges: dict[str, tuple[float, float]]) -> str:
-    return ", ".join(
-        f"{name} {low:g} to {high:g}" if low < high else f"{name} {low:g} only"
-        for name, (low, high) in ranges.items()
-    )
-
-
-def _meets(values: np.ndarray, bound: float, sign: int) -> np.ndarray:
-    return ~np.isnan(values) & ~beats(np.asarray(sign * bound), sign * values)
-
-
 def _judge(runs: Runs, requirement: Requirement, settings: AnalysisSettings) -> dict[str, Any]:
     family, found = runs.family, gaps(runs, settings)
     bounds = {key[4:]: bound for key, bound in requirement.bounds().items()}
     r0 = mean(found.nominal)
-    reasons = ["not every run has a result"] * bool(runs.missing or runs.diverged or not runs.seeds)
+    incomplete = bool(runs.missing or runs.faults.diverged or not runs.seeds)
+    faulty = family.instances.index.isin(list(runs.faults.by_instance))
+    reasons = ["not every run has a result"] * incomplete
+    if not incomplete and (faulty & ~family.targets).any():  # it lowers R0, and so raises ratios
+        reasons.append("a fault on the nominal instance")
     reasons += ["its seeds were run on different instances"] * runs.ragged
     columns: dict[str, Any] = {}
     if "nominal" in bounds:
         bound = bounds.pop("nominal")
-        if runs.seeds and not _meets(r0, bound, family.sign):
+        if runs.seeds and not meets(r0, bound, family.sign):
             reasons.append("no nominal return" if np.isnan(r0) else f"nominal return is {r0:.6g}")
     if bounds and runs.seeds:
         if problem := why_no_ratio(runs, found):
             reasons.append(problem)
         else:
-            met = [_meets(mean(found.values[m]), bound, family.sign) for m, bound in bounds.items()]
-            holds = np.all(met, axis=0)
+            met = [meets(mean(found.values[m]), bound, family.sign) for m, bound in bounds.items()]
+            holds = np.all(met, axis=0) & ~faulty
             reasons += _shortfalls(runs, requirement, holds)
             columns["holds_over"] = describe_ranges(holding_ranges(family, holds))
             columns["mass"] = family.p[holds].sum()
@@ -104,8 +79,8 @@ def _shortfalls(runs: Runs, requirement: Requirement, holds: np.ndarray) -> Iter
         return
     region = inside(instances, requirement.range.items())
     for name, (low, high) in requirement.range.items():
-        values = pd.to_numeric(instances[name], errors="coerce")
-        reach = {name: (values.min(), values.max())}
+        values = [*instances[name], *runs.family.axes[name].bounds]  # a sample misses its ends
+        reach = {name: (min(values), max(values))}
         if not inside(pd.DataFrame({name: [low, high]}), reach.items()).all():
             yield f"the family covers only {describe_ranges(reach)}"
     if not (region & runs.family.targets).any():

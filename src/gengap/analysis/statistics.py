@@ -1,5 +1,7 @@
 """Statistics over plain arrays. Weights sum to 1."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import stdtrit
 
@@ -18,25 +20,22 @@ def std(values: np.ndarray) -> float:
     return float(values.std(ddof=1)) if len(values) > 1 else np.nan
 
 
+def student(freedom: Any, confidence: float = CONFIDENCE) -> np.ndarray:
+    """How many standard errors make half of an interval."""
+    return stdtrit(freedom, (1 + confidence) / 2)
+
+
 def margin(by_seed: np.ndarray) -> np.ndarray:
     """Half the width of Student's interval for the mean over the first axis. NaN for one seed."""
     count = (~np.isnan(by_seed)).sum(axis=0)
     freedom = np.where(count > 1, count - 1, np.nan)
     variance = np.nansum((by_seed - mean(by_seed)) ** 2, axis=0) / freedom
-    return stdtrit(freedom, (1 + CONFIDENCE) / 2) * np.sqrt(variance / (freedom + 1))
+    return student(freedom) * np.sqrt(variance / (freedom + 1))
 
 
-def gap_margin(first: np.ndarray, second: np.ndarray) -> float:
-    """Half the width of Welch's interval for the difference of two means over seeds."""
-    samples = [values[~np.isnan(values)] for values in (first, second)]
-    if min(map(len, samples)) < 2:
-        return np.nan
-    errors = np.array([values.var(ddof=1) / len(values) for values in samples])
-    if not errors.any():
-        return 0.0
-    shares = errors / errors.sum()
-    freedom = 1 / (shares**2 / [len(values) - 1 for values in samples]).sum()
-    return float(stdtrit(freedom, (1 + CONFIDENCE) / 2) * np.sqrt(errors.sum()))
+def around(value: Any, half: Any, possible: tuple[float, float]) -> dict[str, np.ndarray]:
+    """An interval as the columns `low` and `high`, cut to the possible range."""
+    return {"low": np.clip(value - half, *possible), "high": np.clip(value + half, *possible)}
 
 
 def mean_between(values: np.ndarray, weights: np.ndarray, start: float, stop: float) -> np.ndarray:
@@ -58,6 +57,11 @@ def quantiles(values: np.ndarray, weights: np.ndarray, levels: list[float]) -> n
 def beats(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Whether `first` is the greater by more than rounding error."""
     return first - second > 1e-12 * np.maximum(np.abs(first), np.abs(second))
+
+
+def meets(values: np.ndarray, bound: float, sign: int) -> np.ndarray:
+    """Whether each value is as good as `bound`, up to rounding. NaN is not."""
+    return ~np.isnan(values) & ~beats(np.asarray(sign * bound), sign * values)
 
 
 def ranks(merits: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from functools import cached_property
 import pandas as pd
 
 from gengap.analysis.arrays import FamilyArrays
-from gengap.analysis.runs import collect
+from gengap.analysis.collect import collect
 from gengap.model.evidence import Evidence
 from gengap.model.outputs import TABLES, tables_of
 from gengap.model.settings import AnalysisSettings

@@ -21,6 +21,10 @@ class Scope(Section):
     """By agent, task and parameter, for `train_on: random`. Equal ends mean a fixed value."""
     oracles: tuple[str, ...] = ()
     """The agents that are told the true value of a parameter."""
+    fixed: tuple[str, ...] = ()
+    """The agents that are one policy on every seed, rather than a method of making policies."""
+    floors: dict[str, float] = {}
+    """By task, where it was measured: the better nominal return of zero and of random actions."""
     transfer: bool = False
     """Whether every policy of `train_on: each` is played on every instance."""
     curves: bool = False

@@ -1,13 +1,22 @@
 """The `analysis:` and `figures:` keys. Changing them trains and evaluates nothing."""
 
 from collections.abc import Collection, Mapping
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from gengap.errors import GengapError, unknown
 from gengap.model.family import Family
-from gengap.model.fields import Count, Fraction, NonNegative, Number, OneOrMore, Section, Seed
+from gengap.model.fields import (
+    AnyCase,
+    Count,
+    Fraction,
+    NonNegative,
+    Number,
+    OneOrMore,
+    Section,
+    Seed,
+)
 
 Text = Annotated[str, Field(coerce_numbers_to_str=True)]
 Share = Annotated[Number, Field(gt=0, le=1)]
@@ -82,8 +91,15 @@ class Requirement(Section):
         parts += [f"mass {self.mass:g}"] if self.mass else []
         return self.name or ", ".join(parts)
 
-    def applies_to(self, task: str) -> bool:
-        return not self.tasks or task in self.tasks
+    @property
+    def ratio(self) -> float | None:
+        """The bound on the ratio, whether it is stated as one or in decibels."""
+        bounds = {key[4:]: bound for key, bound in self.bounds().items()}
+        return bounds.get("ratio", 10 ** (bounds["decibel"] / 10) if "decibel" in bounds else None)
+
+    def applies_to(self, task: str, agent: str | None = None) -> bool:
+        on_task = not self.tasks or task in self.tasks
+        return on_task and (agent is None or not self.agents or agent in self.agents)
 
     def check(self, task: str, family: Family) -> None:
         """Refuse a statement that has no meaning on `task`."""
@@ -93,6 +109,8 @@ class Requirement(Section):
                     f"requirement {self.label!r} on {task}: "
                     f"{unknown('parameter', name, family.axes)}"
                 )
+            if family.axes[name].categorical:
+                raise GengapError(f"requirement {self.label!r} on {task}: {name} is not a number")
         right, better = ("max_", "lower") if family.lower_is_better else ("min_", "higher")
         for key in self.bounds():
             if not key.startswith(right):
@@ -115,6 +133,8 @@ class Requirement(Section):
 
 
 class AnalysisSettings(Section):
+    faults: Annotated[Literal["worst", "drop"], AnyCase] = "worst"
+    """An episode with a fault counts at the worst return, or its whole run is left out."""
     pool_nominal: bool = False
     """Compare each policy with the mean nominal return of the agent's seeds, not with its own."""
     screening: Screening = Screening()

@@ -5,6 +5,7 @@ from pathlib import Path
 from gengap.model.agent import TrainedAgent
 from gengap.model.scope import Scope
 from gengap.pipeline.design import Design
+from gengap.study import Study
 
 
 def scope_of(design: Design) -> Scope:
@@ -20,8 +21,17 @@ def scope_of(design: Design) -> Scope:
             if isinstance(agent, TrainedAgent) and agent.train_on == "random"
         },
         oracles=tuple(name for name, agent in study.agents.items() if agent.oracle),
+        fixed=tuple(name for name in study.agents if _is_fixed(study, name)),
         transfer=study.evaluation.transfer,
         curves=bool(design.trained_runs),
+    )
+
+
+def _is_fixed(study: Study, name: str) -> bool:
+    agent = study.agents[name]
+    return not isinstance(agent, TrainedAgent) and all(
+        len({agent.source(task, seed) for seed in study.seeds}) == 1
+        for task in study.tasks_of(name)
     )
 
 

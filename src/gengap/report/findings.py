@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from gengap.analysis.family import distribution
+from gengap.analysis.limits import describe_ranges, holding_ranges
 from gengap.analysis.metrics import gaps, why_no_ratio
 from gengap.analysis.overall import NOISE, REAL, UNTESTED
-from gengap.analysis.requirements import describe_ranges, holding_ranges
 from gengap.analysis.runs import Runs
 from gengap.analysis.screening import NOT_LEARNED, UNSTABLE
 from gengap.analysis.statistics import mean
@@ -51,7 +51,7 @@ def absences(analysis: Analysis) -> list[str]:
     lines = []
     for runs in _all(analysis):
         if runs.problems:
-            faults = listed(dict.fromkeys(runs.diverged.values()), 3)
+            faults = listed(dict.fromkeys(runs.faults.causes.values()), 3)
             cause = f" (cause: {faults})" if faults else ""
             lines.append(f"{runs.agent} on {runs.task}: {'; '.join(runs.problems)}{cause}.")
     return lines
@@ -88,7 +88,7 @@ def limits(analysis: Analysis) -> Iterator[str]:
             "so nothing is divided: no ratio, decibel or score relative to a baseline."
         )
     if chosen := [runs for runs in field if runs.span.origin]:
-        origins = listed({f"{number(r.span.low)} on {r.task}": None for r in chosen})
+        origins = listed({f"{number(r.span.possible[0])} on {r.task}": None for r in chosen})
         yield f"Ratios, decibels and percentages are counted from the lowest return: {origins}."
     if chosen := [runs for runs in field if runs.family.lower_is_better]:
         yield (

@@ -62,7 +62,11 @@ class Plan:
         """What a `Family` keeps of the plan."""
         return Picks(**{name: getattr(self, name) for name in Picks.model_fields})
 
-    def estimate(self, scores: pd.Series | Mapping[Any, float]) -> Estimate:
+    def estimate(
+        self,
+        scores: pd.Series | Mapping[Any, float],
+        possible: tuple[float, float] = (-np.inf, np.inf),
+    ) -> Estimate:
         """From a score for each of `instances`. Scores of other instances are not used."""
         scores = pd.Series(scores)
         scores = scores[scores.index.isin(self.instances)]
@@ -76,7 +80,7 @@ class Plan:
                 f"{', '.join(map(repr, lacking[:5]))}{', ...' if len(lacking) > 5 else ''}"
             )
         value, margin = float(self.values(values)), float(self._margin(values))
-        return Estimate(value, value - margin, value + margin)
+        return Estimate(*np.clip([value, value - margin, value + margin], *possible).tolist())
 
     def values(self, scores: np.ndarray) -> np.ndarray:
         """Estimates without intervals, for many columns of scores: a row per one of `instances`."""

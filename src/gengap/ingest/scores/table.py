@@ -49,8 +49,14 @@ def read_scores(path: str | Path, options: Options | None = None) -> Evidence:
             family = _described(rows, own)
         family = family.model_copy(update={"plan": _plan(rows, family, own)})
         families[name] = _bounded(name, rows, family, options)
-        episodes.append(_means(rows, own))
-    scope = Scope(families=families, train_on=dict.fromkeys(table["agent"].unique(), "nominal"))
+        episodes.append(_episodes(rows, own))
+    agents = tuple(table["agent"].unique())
+    one_run_each = table.groupby("agent")["seed"].nunique().max() == 1
+    scope = Scope(
+        families=families,
+        train_on=dict.fromkeys(agents, "nominal"),
+        fixed=agents if one_run_each else (),
+    )
     return Evidence(scope, pd.concat(episodes, ignore_index=True))
 
 
@@ -199,15 +205,14 @@ def _has_the_built_in_scale(family: Family) -> bool:
     return family.nominal is None or family.points[family.nominal]["scale"] == 1
 
 
-def _means(rows: pd.DataFrame, options: Options) -> pd.DataFrame:
-    """A row per run and instance. One diverged episode makes its mean NaN."""
-    groups = rows.groupby(["task", *_RUN, "instance"], sort=False)
-    counts = groups.size()
+def _episodes(rows: pd.DataFrame, options: Options) -> pd.DataFrame:
+    """The rows, under the names of a study's episodes."""
+    counts = rows.groupby(["task", *_RUN, "instance"], sort=False).size()
     if counts.min() < counts.max():
         _, agent, seed, instance = counts.idxmin()
         options.note(
             f"means are over {counts.min()} to {counts.max()} episodes; the fewest are those of "
             f"agent {agent!r}, seed {seed}, on instance {instance}"
         )
-    means = {"return": groups["score"].mean(skipna=False), "fault": groups["fault"].first()}
-    return pd.DataFrame(means).reset_index()
+    kept = ["task", *_RUN, "instance", "episode", "episode_seed", "score", "fault"]
+    return rows[[name for name in kept if name in rows]].rename(columns={"score": "return"})

@@ -36,10 +36,26 @@ _ROWS = [
     ),
     Table(
         "comparisons",
-        "gengap.analysis.overall:comparisons_table",
+        "gengap.analysis.comparisons:comparisons_table",
         "Pairs of agents",
-        "By how much one agent leads the other, with 95% intervals.",
+        "By how much one agent leads the other, with 95% intervals. The corrected verdicts allow "
+        "for making this many comparisons.",
         several_agents,
+    ),
+    Table(
+        "limits",
+        "gengap.analysis.limits:limits_table",
+        "Where each agent holds",
+        "How much of the family keeps the given share of the nominal return, and the worst "
+        "instance.",
+    ),
+    Table(
+        "holding_ranges",
+        "gengap.analysis.limits:holding_ranges_table",
+        "Ranges that hold",
+        "The unbroken stretch of each parameter around nominal that keeps that share, with the "
+        "other parameters at nominal.",
+        with_nominal,
     ),
     Table(
         "screening",
@@ -124,7 +140,7 @@ _ROWS = [
         "runs",
         "gengap.analysis.screening:runs_table",
         "Every run",
-        "What became of each seed.",
+        "What became of each seed, and how many of its episodes ended in a fault.",
     ),
 ]
 

@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter
 
-from gengap.analysis.runs import name_seeds
+from gengap.errors import name_seeds
 from gengap.model.scope import Scope
 from gengap.report.figures.canvas import Drawing, Panel, key, looks
 
