@@ -52,7 +52,7 @@ def test_a_budget_estimates_only_the_agents_that_need_it(method):
     analysis = analyse(one_task({"all": [scores], "some": some}, instances, plan=planned.picks))
     exact, estimated = analysis.overall.itertuples()
     assert (exact.overall, exact.estimated) == (approx(scores @ instances["weight"]), False)
-    value, low, _ = planned.estimate(dict(enumerate(scores)))
+    value, low, _ = planned.estimate(dict(enumerate(scores)), (0, np.inf))
     assert (estimated.overall, estimated.estimated) == (approx(value), True)
     noise = 4.3026527 * 2 / np.sqrt(3)
     assert estimated.low == approx(value - np.hypot(noise, value - low), rel=1e-4)

@@ -45,6 +45,8 @@ def test_m1_is_the_plain_mean_of_its_draws_with_students_interval():
     made = plan(FOUR, 6, "with_replacement", seed=1)
     draws = np.repeat(FOUR_SCORES[made.instances], np.rint(np.array(made.shares) * 6).astype(int))
     mean, margin = draws.mean(), 2.5706 * draws.std(ddof=1) / np.sqrt(6)
+    unseen = 1 - FOUR["weight"][made.instances].sum() / 10
+    margin = np.hypot(margin, (1 - 0.05 ** (1 / len(made.instances))) * unseen * mean)
     assert len(draws) == 6
     assert made.estimate(FOUR_SCORES) == pytest.approx((mean, mean - margin, mean + margin), 1e-4)
 
@@ -124,14 +126,35 @@ def test_a_stored_plan_estimates_and_extends_alike(method):
 def test_auto_follows_the_scores_units():
     instances = grid(5, 5, 4)
     made, scores = plan(instances, 25), cliffs(instances, 1)[0]
-    value, low, high = made.estimate(scores)
-    assert made.estimate(7 - scores / 1e3) == pytest.approx(7 - np.array([value, high, low]) / 1e3)
+    value, low, high = made.estimate(scores, (-100, 1000))
+    expected = 7 - np.array([value, high, low]) / 1e3
+    assert made.estimate(7 - scores / 1e3, (6, 7.1)) == pytest.approx(expected)
 
 
-def test_equal_scores_do_not_pass_for_certainty():
-    value, low, high = plan(grid(5, 5), 12).estimate(pd.Series(500.0, range(25)))
-    assert value == pytest.approx(500)
-    assert low < 490 < 510 < high
+@pytest.mark.parametrize("method", METHODS)
+def test_picks_that_miss_a_cliff_give_a_wide_interval_with_or_without_noise(method):
+    line = pd.DataFrame({"x": np.linspace(0, 1, 100)})
+    made = plan(line, 5, method, include=[49])
+    works = 1000.0 * (line["x"] <= line["x"][made.instances].max())
+    exact = made.estimate(works)
+    noisy = made.estimate(works + np.random.default_rng(0).normal(0, 0.1, 100))
+    assert exact.low < works.mean() < 1000 and noisy == pytest.approx(exact, abs=1)
+    assert made.estimate(works, (0, 1000)) == pytest.approx((1000, exact.low, 1000))
+    assert made.estimate(1000 - works, (0, 1000)).high == pytest.approx(1000 - exact.low)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("budget", [5, 20])
+def test_intervals_cover_noisy_cliffs(method, budget):
+    instances, rng, covered = grid(9, 9), np.random.default_rng(0), []
+    for seed in range(2):
+        made = plan(instances, budget, method, seed)
+        for share in np.linspace(0.55, 0.97, 15):
+            slope = instances[["x0", "x1"]] @ rng.normal(size=2)
+            scores = 1000 * (slope <= slope.quantile(share)) + rng.normal(0, 5, len(slope))
+            _, low, high = made.estimate(scores)
+            covered.append(low <= instances["weight"] @ scores <= high)
+    assert np.mean(covered) >= 0.9
 
 
 def test_a_lopsided_set_of_scores_is_corrected_and_gets_a_wider_interval():

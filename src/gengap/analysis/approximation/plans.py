@@ -67,7 +67,10 @@ class Plan:
         scores: pd.Series | Mapping[Any, float],
         possible: tuple[float, float] = (-np.inf, np.inf),
     ) -> Estimate:
-        """From a score for each of `instances`. Scores of other instances are not used."""
+        """From a score for each of `instances`. Scores of other instances are not used.
+
+        `possible` is the range of scores, where it is known. The interval stays inside it.
+        """
         scores = pd.Series(scores)
         scores = scores[scores.index.isin(self.instances)]
         if scores.index.has_duplicates:
@@ -79,8 +82,11 @@ class Plan:
                 f"no finite score for {len(lacking)} of the {len(values)} planned instances: "
                 f"{', '.join(map(repr, lacking[:5]))}{', ...' if len(lacking) > 5 else ''}"
             )
-        value, margin = float(self.values(values)), float(self._margin(values))
-        return Estimate(*np.clip([value, value - margin, value + margin], *possible).tolist())
+        value = float(np.clip(self.values(values), *possible))
+        # How far a cliff could fall or rise: to the end of the range, or else by the score itself.
+        heights = np.where(np.isfinite(possible), np.abs(np.subtract(possible, value)), abs(value))
+        below, above = np.hypot(self._margin(values), self._unnoticed() * heights)
+        return Estimate(value, *np.clip([value - below, value + above], *possible).tolist())
 
     def values(self, scores: np.ndarray) -> np.ndarray:
         """Estimates without intervals, for many columns of scores: a row per one of `instances`."""
@@ -144,7 +150,16 @@ class Plan:
     def _quadrature(self) -> Quadrature:
         return Quadrature(self.population, self._positions)
 
+    def _unnoticed(self) -> float:
+        """The mass beyond a cliff that all picks could miss, one time in twenty (rule of three).
+
+        An included instance is usually the nominal one, whose success is no evidence.
+        """
+        picks = max(len(self.instances) - bool(self.include), 1)
+        return (1 - 0.05 ** (1 / picks)) * np.delete(self.population.weight, self._positions).sum()
+
     def _margin(self, scores: np.ndarray) -> float:
+        """Half of the 95% interval, were the other scores to vary as those of the picks do."""
         if self.shares is None:
             return self._quadrature.margin(scores)
         fixed = len(self.include)  # these are known exactly: only the others' mass is uncertain

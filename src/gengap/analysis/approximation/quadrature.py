@@ -55,9 +55,6 @@ class Quadrature:
             return 0.0
         if len(scores) < 2:
             return np.nan
-        if np.ptp(scores) == 0:
-            # The rule of three: this much of the rest may differ, here by the score's own size.
-            return min(1, 3 / len(scores)) * unseen * abs(scores[0])
         belief, prediction, amplitude = (x[:, 0] for x in self._predict(scores[:, None]))
         disagreement = (prediction - belief @ prediction) ** 2
         variance = belief @ (amplitude * self._variances + disagreement)
