@@ -116,7 +116,9 @@ def test_every_figure_from_a_budget_is_marked_as_an_estimate():
 
 
 def test_a_relative_figure_shows_r0_and_draws_the_ratio():
-    results = one_task({"a": [[200, 800, 400, 0]], "b": [[1, 2, 2, 2]]}, LINE, nominal=1)
+    results = one_task(
+        {"a": [[200, 800, 400, 0]], "b": [[1, 2, 2, 2]]}, LINE, nominal=1, highest_return=1000
+    )
     drawing = DRAWINGS["ratio"](analyse(results))
     assert "R0: a 800, b 2" in texts(drawing) and "seed 0 did not learn" in texts(drawing)
     line = canvas.render(drawing, STYLE).axes[0].lines[0]

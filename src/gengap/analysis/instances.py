@@ -21,9 +21,7 @@ _LAST = [
 ]
 
 
-def inside(
-    instances: pd.DataFrame, ranges: Iterable[tuple[str, tuple[Any, Any]]]
-) -> np.ndarray:
+def inside(instances: pd.DataFrame, ranges: Iterable[tuple[str, tuple[Any, Any]]]) -> np.ndarray:
     """Marks the instances whose parameters lie in their [low, high], up to rounding."""
     marks = np.ones(len(instances), bool)
     for name, (low, high) in ranges:

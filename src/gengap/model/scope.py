@@ -5,6 +5,8 @@ from typing import Any, Literal
 from gengap.model.family import Family
 from gengap.model.fields import Section
 
+UNKNOWN = "unknown"
+
 
 class Scope(Section):
     """What was tested, whether by a study or by the makers of a score table.
@@ -16,7 +18,7 @@ class Scope(Section):
     families: dict[str, Family]
     """By task."""
     train_on: dict[str, str]
-    """By agent: every agent is here."""
+    """By agent: every agent is here. It is `UNKNOWN` for one that the study did not train."""
     ranges: dict[str, dict[str, dict[str, tuple[Any, Any]]]] = {}
     """By agent, task and parameter, for `train_on: random`. Equal ends mean a fixed value."""
     oracles: tuple[str, ...] = ()

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from gengap.model.agent import TrainedAgent
-from gengap.model.scope import Scope
+from gengap.model.scope import UNKNOWN, Scope
 from gengap.pipeline.design import Design
 from gengap.study import Study
 
@@ -13,7 +13,7 @@ def scope_of(design: Design) -> Scope:
     return Scope(
         families=families,
         train_on={
-            name: getattr(agent, "train_on", "nominal") for name, agent in study.agents.items()
+            name: getattr(agent, "train_on", UNKNOWN) for name, agent in study.agents.items()
         },
         ranges={
             name: {task: families[task].training_ranges(agent) for task in study.tasks_of(name)}

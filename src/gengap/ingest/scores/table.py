@@ -21,7 +21,7 @@ from gengap.model import builtin
 from gengap.model.evidence import Evidence
 from gengap.model.family import Family
 from gengap.model.picks import Picks
-from gengap.model.scope import Scope
+from gengap.model.scope import UNKNOWN, Scope
 
 MAX_TASKS = 200
 MAX_AGENTS = 100
@@ -54,7 +54,7 @@ def read_scores(path: str | Path, options: Options | None = None) -> Evidence:
     one_run_each = table.groupby("agent")["seed"].nunique().max() == 1
     scope = Scope(
         families=families,
-        train_on=dict.fromkeys(agents, "nominal"),
+        train_on=dict.fromkeys(agents, UNKNOWN),
         fixed=agents if one_run_each else (),
     )
     return Evidence(scope, pd.concat(episodes, ignore_index=True))
