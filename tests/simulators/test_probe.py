@@ -29,9 +29,9 @@ def gymnasium(name, **parameter):
 @pytest.mark.parametrize("name", SHARING)
 def test_state_that_copies_share_is_found(name):
     found = tried(family(name))
-    assert found.world.one_at_a_time
+    assert found.world.shares_state
     assert "one episode at a time" in found.warnings[0]
-    assert not tried(family(name) | {"one_at_a_time": True}).warnings
+    assert not tried(family(name) | {"shares_state": True}).warnings
 
 
 def test_a_copy_that_another_has_displaced_says_so_and_can_start_again():
@@ -57,7 +57,7 @@ def test_a_copy_that_another_has_displaced_says_so_and_can_start_again():
 )
 def test_a_sound_family_gets_no_warning_and_plays_side_by_side(stated):
     found = tried(stated)
-    assert (found.warnings, found.world.one_at_a_time) == ((), False)
+    assert (found.warnings, found.world.shares_state) == ((), False)
 
 
 def test_a_fast_path_that_departs_from_the_environment_is_refused(monkeypatch):

@@ -20,7 +20,7 @@ class SimulatorKind(NamedTuple):
     """For the tasks that differ, by the part of their name before the first hyphen."""
     action_repeat: int = 1
     """Control steps per agent step, unless the study says otherwise."""
-    one_at_a_time: bool = False
+    shares_state: bool = False
     """A process can play only one of its episodes at a time."""
     user_code: Callable[[str], str | None] = lambda name: None
     """From a task's name to the import path of the user's own code behind it, if there is any."""
@@ -63,7 +63,7 @@ SIMULATORS = {
         user_code=lambda name: name,
     ),
     "traffic": SimulatorKind(
-        "gengap.simulators.traffic.world:TrafficWorld", Effort(2e-2), one_at_a_time=True
+        "gengap.simulators.traffic.world:TrafficWorld", Effort(2e-2), shares_state=True
     ),
 }
 """By the key that names each in a family's definition."""

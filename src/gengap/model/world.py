@@ -95,7 +95,7 @@ class WorldSpec(Section):
     action_repeat: Count | None = None
     observe: View | None = None
     """What is added to its observations. For training only: in play, the policy adds it."""
-    one_at_a_time: bool = False
+    shares_state: bool = False
     """Copies of the environment share state within a process, so they cannot play side by side."""
 
     @property
@@ -107,7 +107,7 @@ class WorldSpec(Section):
     @property
     def plays_alone(self) -> bool:
         """Whether a process can play only one episode at a time."""
-        return self.one_at_a_time or self.simulator.one_at_a_time
+        return self.shares_state or self.simulator.shares_state
 
     @property
     def effort(self) -> Effort:

@@ -59,7 +59,7 @@ class FamilyDefinition(_SimulatorKeys):
 
     arguments: Arguments = {}
     action_repeat: Count | None = None
-    one_at_a_time: bool = False
+    shares_state: bool = False
     """Copies of the environment share state within a process. Pre-flight mostly finds that out."""
     parameters: dict[str, Parameter] = {}
     instances: Instances = Instances()
@@ -137,7 +137,7 @@ class FamilyDefinition(_SimulatorKeys):
                 "also": {name: each.also for name, each in self.parameters.items() if each.also},
                 "arguments": self.arguments,
                 "action_repeat": self.action_repeat,
-                "one_at_a_time": self.one_at_a_time,
+                "shares_state": self.shares_state,
             }
         )
 

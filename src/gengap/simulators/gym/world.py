@@ -80,7 +80,7 @@ class GymWorld(World):
         return env
 
     def _build(self, arguments: dict[str, Any]) -> gym.Env:
-        if self.spec.one_at_a_time:
+        if self.spec.shares_state:
             from gengap.simulators.gym.simulator import GymSimulator
 
             GymSimulator.make_room()
@@ -154,7 +154,7 @@ class GymWorld(World):
     def _one_per_slot(self, environment: Callable[[Point], gym.Env], slots: int) -> Simulator:
         from gengap.simulators.gym.simulator import GymSimulator
 
-        alone = self.spec.one_at_a_time
+        alone = self.spec.shares_state
         if alone and slots > 1:
             raise GengapError(f"{self.spec.name} plays one episode at a time, not {slots}")
         spaces = self.observation_space, self.action_space

@@ -36,10 +36,10 @@ def tried_out(world: World, family: Family, verified: Collection[str]) -> Family
         warnings += check_effect(world, family, name)
     spec = family.world
     if fidelity.shares_state(world, family):
-        spec = spec.model_copy(update={"one_at_a_time": True})
+        spec = spec.model_copy(update={"shares_state": True})
         warnings.append(
             "copies of the environment share state within a process, so each process plays one "
-            "episode at a time (state one_at_a_time: true to accept that)"
+            "episode at a time (state shares_state: true to accept that)"
         )
     found = {"world": spec, "warnings": (*family.warnings, *warnings), "reported": reported}
     return family.model_copy(update=found)
