@@ -30,16 +30,42 @@ except GengapError as error:
 """
 
 
-def film(directory, **variables):
+GYMNASIUM = """
+import gymnasium as gym
+import numpy as np
+import gengap
+
+size = {"mujoco": "geom.size", "elements": "cart", "components": 0, "values": [0.1, 0.3]}
+task = {"gymnasium": "InvertedPendulum-v5", "parameters": {"size": size}}
+small, large = (gengap.make(task, "rgb_array", size=value) for value in size["values"])
+plain = gym.make("InvertedPendulum-v5")
+for env in (small, large, plain):
+    env.reset(seed=0)
+first, other = small.render(), large.render()
+for _ in range(3):
+    small.render()
+    seen, true = (env.step(np.float32([2]))[0] for env in (small, plain))
+print(first.shape, (seen == np.float32(true)).all())
+print((first != other).any(axis=2).sum() > 200, (first != small.render()).any(axis=2).sum() > 100)
+"""
+needs_gl = pytest.mark.skipif(not ctypes.util.find_library("OSMesa"), reason="no libosmesa6")
+
+
+def film(directory, script=SCRIPT, **variables):
     chosen = ("MUJOCO_GL", "PYOPENGL_PLATFORM")
     env = {key: value for key, value in os.environ.items() if key not in chosen} | variables
-    command = [sys.executable, "-c", SCRIPT]
+    command = [sys.executable, "-c", script]
     run = subprocess.run(command, env=env, cwd=directory, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     return run.stdout
 
 
-@pytest.mark.skipif(not ctypes.util.find_library("OSMesa"), reason="libosmesa6 is not installed")
+@needs_gl
+def test_a_gymnasium_picture_shows_the_instance_and_its_motion_and_disturbs_nothing(tmp_path):
+    assert film(tmp_path, GYMNASIUM) == "(240, 320, 3) True\nTrue True\n"
+
+
+@needs_gl
 def test_panels_share_a_start_and_show_their_own_instance(tmp_path):
     assert film(tmp_path) == ""
     with Image.open(tmp_path / "videos/out.gif") as gif:

@@ -5,7 +5,10 @@ from gymnasium.envs.mujoco import MujocoEnv
 
 import gengap
 from gengap.errors import GengapError
+from gengap.simulators.build import build_family
 from gengap.simulators.disturbances.world import DISTURBANCES
+from gengap.simulators.probe.effects import check_effect
+from gengap.study.definition import FamilyDefinition
 
 PUCK = """<mujoco><option gravity="0 0 0" timestep="0.01"/><worldbody><body name="puck">
 <joint type="slide" axis="1 0 0"/><joint name="y" type="slide" axis="0 1 0"/>
@@ -111,6 +114,29 @@ def test_outages_come_at_their_chance_and_last_their_steps(disturbance):
     assert (clock[out] == shown).all()
 
 
+def test_a_push_gives_its_impulse_from_its_time_in_its_direction(puck):
+    env = make(puck, "push", 10, elements="puck", direction=[3, -4, 0], time=0.075, duration=0.1)
+    speeds = np.array([0, 0, 0.025, 0.075, 0.1, 0.1]) * 10 / 2  # seconds pushed x force / mass
+    for _ in range(2):
+        np.testing.assert_allclose(seen(env, [[0]] * 5), np.outer(speeds, [0.6, -0.8]), atol=1e-7)
+
+
+def test_pushes_add_to_each_other_and_to_the_environments_own_force(puck):
+    push = {"disturbance": "push", "elements": "puck", "values": 4}
+    parameters = {"a": push | {"duration": 0.1}, "b": push | {"time": 0.05, "duration": 0.1}}
+    puck["arguments"]["wind"] = 2.0
+    env = gengap.make(puck | {"parameters": parameters}, a=4, b=8)
+    forces = np.diff(seen(env, [[0]] * 5)[:, 0]) * 2 / 0.05
+    np.testing.assert_allclose(forces, [6, 14, 10, 2, 2], rtol=1e-5)
+
+
+def test_a_random_direction_is_horizontal_and_follows_the_seed(puck):
+    env = make(puck, "push", 10, elements="puck", direction="random")
+    first, again, other = (seen(env, [[0]] * 6, seed)[-1] for seed in (0, 0, 1))
+    assert np.linalg.norm([first, other], axis=1) == pytest.approx([1, 1])
+    assert (first == again).all() and not np.allclose(first, other)
+
+
 @pytest.mark.parametrize("task", ["balance", "two_poles"])  # batched, and one environment a slot
 def test_a_push_on_dm_control_equals_the_force_set_by_hand(task):
     world = {"dm_control": f"cartpole-{task}", "action_repeat": 1}
@@ -125,7 +151,7 @@ def test_a_push_on_dm_control_equals_the_force_set_by_hand(task):
         np.testing.assert_allclose(observation, expected, rtol=1e-6, atol=1e-9)
 
 
-@pytest.mark.parametrize("disturbance", list(DISTURBANCES)[:-1])
+@pytest.mark.parametrize("disturbance", DISTURBANCES)
 def test_at_zero_it_is_the_plain_environment(disturbance):
     keys = {"elements": "torso"} if disturbance == "push" else {}
     env = make({"gymnasium": "Hopper-v5"}, disturbance, 0, **keys)
@@ -140,6 +166,9 @@ def test_at_zero_it_is_the_plain_environment(disturbance):
         ("CartPole-v1", "push", 1, {"elements": "cart"}, "CartPole-v1 has none"),
         ("CartPole-v1", "motor_gain_error", 1, {}, "discrete actions have no gain"),
         ("CartPole-v1", "action_noise", 1, {"components": 0}, "has no components"),
+        ("Hopper-v5", "push", 1, {}, "name the body to push in `elements`: torso, thigh"),
+        ("Hopper-v5", "push", 1, {"elements": "torsos"}, "did you mean 'torso'"),
+        ("Hopper-v5", "push", 1, {"elements": "torso", "direction": [0, 0, 0]}, "no direction"),
         ("Pendulum-v1", "motor_gain", 1, {}, "did you mean 'motor_gain_error'"),
         ("Pendulum-v1", "sensor_bias", 1, {"components": 3}, "components 0 to 2, and no 3"),
         ("Pendulum-v1", "sensor_bias", 1, {"duration": 3}, "takes components, but no duration"),
@@ -150,3 +179,14 @@ def test_at_zero_it_is_the_plain_environment(disturbance):
 def test_what_means_nothing_is_refused(world, disturbance, level, keys, message):
     with pytest.raises(GengapError, match=message):
         make({"gymnasium": world}, disturbance, level, **keys)
+
+
+def test_a_push_may_come_after_random_play_has_fallen_but_not_after_the_time_limit(puck):
+    def check(world, body):
+        late = {"disturbance": "push", "elements": body, "time": 5, "values": [0, 10]}
+        built = build_family(FamilyDefinition(**world, parameters={"x": late}))
+        return check_effect(*built, "x")
+
+    assert check({"gymnasium": "InvertedPendulum-v5"}, "pole") == []
+    with pytest.raises(GengapError, match="begins after 5 s, and an episode ends after 1 s"):
+        check(puck, "puck")

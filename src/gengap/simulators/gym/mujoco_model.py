@@ -51,6 +51,21 @@ def is_unstable(env: Any) -> bool:
     return isinstance(data, mujoco.MjData) and any(data.warning[kind].number for kind in _UNSTABLE)
 
 
+def body_names(env: Any) -> tuple[str, ...]:
+    return tuple(env.data.body(number).name for number in range(len(env.data.xpos)))
+
+
+def step_seconds(env: Any) -> float:
+    """The simulated time of one step: as `MujocoEnv` states it, or else measured."""
+    if hasattr(env.unwrapped, "dt"):
+        return env.unwrapped.dt
+    env.reset(seed=0)
+    start = env.unwrapped.data.time
+    env.action_space.seed(0)
+    env.step(env.action_space.sample())
+    return env.unwrapped.data.time - start or env.unwrapped.data.model.opt.timestep
+
+
 class ModelEditor:
     """Puts the values of a world's `mujoco` parameters in force in its environments."""
 

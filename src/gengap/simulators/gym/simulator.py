@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import gymnasium as gym
+import mujoco
 import numpy as np
 from gymnasium import spaces
 
@@ -13,6 +14,7 @@ from gengap.errors import GengapError, SimulatorError
 from gengap.simulators.base import MAX_STEPS, Point, Simulator, Step, point_text
 from gengap.simulators.gym import mujoco_model
 from gengap.simulators.gym.spaces import flat, supported
+from gengap.simulators.mjcf.camera import Film
 from gengap.simulators.watchdog import Watched
 
 
@@ -45,6 +47,7 @@ class GymSimulator(Simulator):
         self._observations, self._actions = observations, actions
         self._envs: dict[int, gym.Env] = {}
         self._episodes: dict[int, _Episode] = {}
+        self._film = Film()
 
     @classmethod
     def make_room(cls) -> None:
@@ -120,9 +123,20 @@ class GymSimulator(Simulator):
     def infos(self, slot: int) -> Sequence[Mapping[str, Any]]:
         return self._episodes[slot].infos
 
+    def outside_forces(self, slot: int) -> np.ndarray:
+        core: Any = self._envs[slot].unwrapped
+        return core.data.xfrc_applied
+
+    def render(self, slot: int) -> np.ndarray:
+        data = getattr(self._envs[slot].unwrapped, "data", None)
+        if not isinstance(data, mujoco.MjData):
+            return super().render(slot)
+        return self._film.picture(data, self._episodes[slot])
+
     def close(self) -> None:
         if GymSimulator._alone is self:
             GymSimulator._alone = None
+        self._film.close()
         with ExitStack() as closing:  # all of them, even if one raises
             while self._envs:
                 closing.callback(self._envs.popitem()[1].close)

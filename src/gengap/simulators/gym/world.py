@@ -52,6 +52,11 @@ class GymWorld(World):
         self.observation_space = flat(env.observation_space)
         self.action_space = supported(env.action_space)
         self.step_seconds = self.action_repeat / (env.metadata.get("render_fps") or 30)
+        if hasattr(getattr(core, "data", None), "xfrc_applied"):
+            from gengap.simulators.gym.mujoco_model import body_names, step_seconds
+
+            self.bodies = body_names(core)
+            self.step_seconds = self.action_repeat * step_seconds(env)
         self._is_cart_pole = isinstance(core, CartPoleEnv)
         self._stock_attributes = {
             name: _attribute(core, each.attribute)

@@ -1,6 +1,7 @@
 """Does each parameter change anything, and over all of its range?"""
 
 import hashlib
+from contextlib import closing
 from itertools import combinations, groupby, pairwise
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from gengap.errors import GengapError
 from gengap.model.family import Family
 from gengap.simulators.base import Point, World
-from gengap.simulators.probe.trial import instance_at, landmarks, naming, trace
+from gengap.simulators.probe.trial import WHOLE, instance_at, landmarks, naming, random_play, trace
 
 _LEVELS = 9
 """At most so many of a parameter's values are tried."""
@@ -38,6 +39,9 @@ def check_effect(world: World, family: Family, parameter: str) -> list[str]:
             if axis.coordinate(high) - axis.coordinate(low) > _NARROW * width
         ]
         useless = stretches == [(levels[0], levels[-1])]
+    if useless and (start := family.world.targets[parameter].time):
+        _check_in_time(world, family, parameter, start)
+        return []
     if useless:
         raise GengapError(
             f"parameter {parameter!r} changes nothing: episodes of random actions are identical at "
@@ -49,6 +53,18 @@ def check_effect(world: World, family: Family, parameter: str) -> list[str]:
         "there (if only skilled play reaches its effect, set verify: false)"
         for part in parts
     ]
+
+
+def _check_in_time(world: World, family: Family, parameter: str, start: float) -> None:
+    """Random play may fall over before a push begins. Only a time limit before it is a mistake."""
+    with closing(world.simulator(1)) as simulator:
+        _, *steps, _ = random_play(world, simulator, family.points[family.nominal], 0, WHOLE)
+    terminated, seconds = steps[-1][-2], len(steps) * world.step_seconds
+    if not terminated and seconds <= start:
+        raise GengapError(
+            f"parameter {parameter!r} changes nothing: it begins after {start:g} s, "
+            f"and an episode ends after {seconds:g} s"
+        )
 
 
 def _stretches(levels: list[float], comparison: "_Comparison") -> list[tuple[float, float]]:
