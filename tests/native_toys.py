@@ -11,7 +11,7 @@ from gengap.policies.file import load_policy
 from gengap.simulators.build import build_world
 from gengap.simulators.rollout import play
 from gengap.training.engine import Machine
-from gengap.training.native import build_trainer
+from gengap.training.native import Population, build_trainer
 
 CASES = [
     ("Follow", "ppo"),
@@ -48,13 +48,22 @@ class Ragged(toys.Follow):
         return observation, reward, self.cue > 0.8, truncated, info
 
 
+class Brittle(Ragged):
+    """With a gain of 13, it raises in the middle of an episode."""
+
+    def step(self, action):
+        if self.gain == 13 and self.time == 15:
+            raise RuntimeError("unlucky")
+        return super().step(action)
+
+
 class SharedScorer(torch.nn.Module):
-    """A user's Q-network, with a layer used twice, a constant, and a weight it does not train."""
+    """A user's Q-network, with a layer used twice, a constant, and a random weight that stays."""
 
     def __init__(self, observations, actions, hidden):
         super().__init__()
         self.register_buffer("codes", torch.eye(actions))
-        self.gain = torch.nn.Parameter(torch.tensor(2.0), requires_grad=False)
+        self.gain = torch.nn.Parameter(1.5 + torch.rand(()), requires_grad=False)
         self.entry = torch.nn.Linear(observations + actions, hidden[0])
         self.again = self.middle = torch.nn.Linear(hidden[0], hidden[0])
         self.score = torch.nn.Linear(hidden[0], 1)
@@ -90,6 +99,34 @@ def trained(training, **machine):
     trainer = build_trainer(training, Machine(**machine))
     finish(trainer)
     return trainer
+
+
+def together(runs, machine=None, states=()):
+    """The trainers of one population at their ends, and the episodes or the error of each."""
+    population = Population(runs[0], machine or Machine(), len(runs), len(runs))
+    assert population.size == len(runs)
+    trainers = [population.add(run) for run in runs]
+    for trainer, state in zip(trainers, states, strict=False):
+        trainer.restore(through_disk(state))
+    results = {trainer: [] for trainer in trainers}
+    while going := [
+        each
+        for each in trainers
+        if each.steps < each.total_steps and isinstance(results[each], list)
+    ]:
+        for each, outcome in zip(going, population.advance(going), strict=True):
+            results[each] = results[each] + outcome if isinstance(outcome, list) else outcome
+    return trainers, list(results.values())
+
+
+def assert_learned_alike(trainer, run):
+    """As `run` does op by op: every tensor has moved the same way, up to rounding."""
+    start, plain = build_trainer(run, Machine()), trained(run)
+    assert plain.updates >= 20
+    assert not plain.notes()["compiled"]
+    states = (each.state()["learned"] for each in (trainer, plain, start))
+    for ours, theirs, initial in zip(*states, strict=True):
+        assert (ours - theirs).norm() < 1e-3 * (theirs - initial).norm()
 
 
 def weights(trainer):

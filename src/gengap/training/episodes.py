@@ -7,9 +7,20 @@ import torch
 
 from gengap.errors import DivergedError
 from gengap.model.job import Training
-from gengap.simulators.base import Point, Step, World
+from gengap.simulators.base import Point, Simulator, Step, World
 from gengap.simulators.seeds import training_seed
 from gengap.training.draws import draws_of
+
+
+def check_finite(values: np.ndarray, name: str) -> None:
+    if np.count_nonzero(np.isfinite(values)) < values.size:  # quicker than `all` on few values
+        raise DivergedError(f"NaN or infinite {name}")
+
+
+def in_bounds(action: np.ndarray, space: Any) -> np.ndarray:
+    """A continuous action on the scale [-1, 1], in the bounds of the world's `space`."""
+    low, high = space.low, space.high
+    return np.minimum(np.maximum((high + low) / 2 + (high - low) / 2 * action, low), high)
 
 
 class EpisodeStream:
@@ -19,13 +30,23 @@ class EpisodeStream:
     exactly, without knowing anything of its insides.
     """
 
-    def __init__(self, world: World, training: Training, slots: int, stream: int = 0) -> None:
-        """Streams of one run that differ in `stream` share no episode."""
+    def __init__(
+        self,
+        world: World,
+        training: Training,
+        slots: int,
+        stream: int = 0,
+        simulator: Simulator | None = None,
+    ) -> None:
+        """Streams of one run that differ in `stream` share no episode.
+
+        Without a `simulator`, it makes its own.
+        """
         self.size = min(slots, world.max_slots or slots)
         self._training, self._stream = training, stream
         self.draws = draws_of(training)
         self._points: dict[int, Point] = {}  # by slot
-        self._simulator = world.simulator(self.size)
+        self._simulator = simulator or world.simulator(self.size)
         self._slots = np.arange(self.size)
         self._numbers = np.arange(self.size)  # which episode of the stream each slot plays
         self._lengths = np.zeros(self.size, np.int64)
@@ -40,14 +61,16 @@ class EpisodeStream:
         The result holds what the actions led to. `observation` is what to act on next: they differ
         where an episode ended.
         """
-        if not np.isfinite(actions).all():
-            raise DivergedError("NaN or infinite action")
-        step = self._simulator.step(self._slots, actions)
+        check_finite(actions, "action")
+        return self.take(actions, self._simulator.step(self._slots, actions))
+
+    def take(self, actions: np.ndarray, step: Step) -> Step:
+        """The rest of `step`, for a caller that has stepped the simulator itself."""
         self._history.append(actions.copy())
         self._totals += step.reward
         self._lengths += 1
         self.observation = step.observation
-        if (ended := step.terminated | step.truncated).any():
+        if np.count_nonzero(ended := step.terminated | step.truncated):
             if not np.isfinite(self._totals).all():
                 raise DivergedError("unstable physics")
             self.observation = step.observation.copy()
@@ -57,6 +80,8 @@ class EpisodeStream:
                 self._numbers[slot] = self._numbers.max() + 1
                 self.observation[slot] = self._start(slot)
             del self._history[: len(self._history) - self._lengths.max()]
+            check_finite(self.observation, "observation")
+        check_finite(step.observation, "observation")
         return step
 
     def take_scores(self) -> list[float]:

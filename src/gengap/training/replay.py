@@ -25,11 +25,12 @@ class Replay:
     ) -> None:
         self._gamma, self._n_step = settings.gamma, settings.n_step
         self._widths = [observations, actions, 1, 1, observations]
+        self.width = sum(self._widths)
         self._reward = observations + actions  # the column; discount and next observation follow
-        self._table = torch.empty(capacity, sum(self._widths), device=device)
+        self._table = torch.empty(capacity, self.width, device=device)
         self._added = 0
         # Rows of the last n - 1 calls of `add`, oldest first, and whether their episodes go on.
-        self._waiting = np.empty((0, 0, sum(self._widths)), np.float32)
+        self._waiting = np.empty((0, 0, self.width), np.float32)
         self._running = np.empty((0, 0), bool)
 
     def __len__(self) -> int:

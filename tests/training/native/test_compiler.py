@@ -5,15 +5,16 @@ from pathlib import Path
 import native_toys
 import pytest
 import torch
-from native_toys import through_disk, trained, training, weights
+from native_toys import assert_learned_alike, through_disk, trained, training, weights
 
 from gengap.training.engine import Machine
-from gengap.training.native import build_trainer
+from gengap.training.native import Population, build_trainer
 
 COMPILED = [
     ("Follow", "sac", {}),
-    ("Follow", "td3", {"hidden": (32,)}),
-    ("Follow", "ppo", {"hidden": (32,)}),
+    ("Follow", "td3", {"hidden": (20,), "activation": "tanh"}),
+    ("Follow", "ppo", {"hidden": (70,), "entropy_weight": 0.01}),
+    ("Choose", "ppo", {"hidden": (32,), "entropy_weight": 0.01}),
     ("Choose", "dqn", {"network": "native_toys:SharedScorer"}),
 ]
 
@@ -28,15 +29,9 @@ def cache(tmp_path_factory, monkeypatch):
 
 @pytest.mark.parametrize(("toy", "algorithm", "stated"), COMPILED)
 def test_compiled_and_uncompiled_updates_agree(toy, algorithm, stated):
-    plain, fast = (training(toy, algorithm, 360, compile=each, **stated) for each in (False, True))
-    start, expected, trainer = build_trainer(plain, Machine()), trained(plain), trained(fast)
+    trainer = trained(training(toy, algorithm, 360, compile=True, **stated))
     assert trainer.notes()["compiled"], trainer.notes()
-    assert not expected.notes()["compiled"]
-    assert trainer.updates >= 20
-    for ours, theirs, initial in zip(
-        *(each.state()["learned"] for each in (trainer, expected, start)), strict=True
-    ):
-        assert (ours - theirs).norm() < 1e-3 * (theirs - initial).norm()
+    assert_learned_alike(trainer, training(toy, algorithm, 360, **stated))
 
 
 def test_a_compiled_run_resumes_exactly():
@@ -63,7 +58,16 @@ print(trained(run).notes()["from_cache"], "torch._dynamo" in sys.modules)
     assert result.stdout.split() == ["True", "False"], result.stderr
 
 
-@pytest.mark.parametrize("changed", [{"tau": 0.5}, {"activation": "tanh"}, {"batch_size": 32}])
+def test_one_library_serves_other_constants(monkeypatch):
+    trained(training("Follow", "sac", 210, compile=True))
+    monkeypatch.setenv("CXX", "absent++")
+    constants = {"tau": 0.5, "target_entropy": 0.25, "initial_temperature": 2}
+    trainer = trained(training("Follow", "sac", 360, compile=True, **constants))
+    assert trainer.notes()["from_cache"]
+    assert_learned_alike(trainer, training("Follow", "sac", 360, **constants))
+
+
+@pytest.mark.parametrize("changed", [{"activation": "tanh"}, {"batch_size": 32}])
 def test_other_mathematics_is_not_taken_from_the_cache(changed, monkeypatch):
     trained(training("Follow", "sac", 210, compile=True))
     monkeypatch.setenv("CXX", "absent++")
@@ -85,9 +89,26 @@ def test_without_a_compiler_it_says_so_and_trains_alike(monkeypatch, caplog):
     assert torch.equal(weights(trainer), weights(trained(training("Follow", "ddpg", 400))))
 
 
-@pytest.mark.parametrize(("steps", "reason"), [(10**4, "not repay"), (10**6, "no C++ compiler")])
-def test_only_long_runs_try_to_compile(steps, reason, monkeypatch):
+def test_a_failed_compile_says_why(monkeypatch, caplog):
+    monkeypatch.setenv("CXX", "g++ --no-such-option")
+    trainer = trained(training("Follow", "ddpg", 210, compile=True))
+    assert "no-such-option" in trainer.notes()["uncompiled_because"].partition("status")[2]
+    assert trainer.notes()["uncompiled_because"] in caplog.text
+
+
+@pytest.mark.parametrize(("study_runs", "reason"), [(1, "not repay"), (64, "no C++ compiler")])
+def test_the_whole_study_decides_whether_to_compile(study_runs, reason, monkeypatch):
     monkeypatch.setenv("CXX", "absent++")
-    trainer = build_trainer(training("Choose", "ppo", steps), Machine())
+    run = training("Choose", "ppo", 1000, hidden=8)
+    trainer = Population(run, Machine(), 1, study_runs).add(run)
     trainer.advance()
     assert reason in trainer.notes()["uncompiled_because"]
+
+
+def test_a_run_stays_uncompiled_though_its_study_has_grown():
+    run = training("Follow", "sac", 1000)
+    first, second = (Population(run, Machine(), 1, runs).add(run) for runs in (1, 1000))
+    first.advance()
+    second.restore(through_disk(first.state()))
+    native_toys.finish(second)
+    assert "not repay" in second.notes()["uncompiled_because"]

@@ -4,10 +4,12 @@ import pytest
 import torch
 from native_toys import (
     CASES,
+    assert_learned_alike,
     exported,
     finish,
     mean_return,
     through_disk,
+    together,
     trained,
     training,
     weights,
@@ -34,6 +36,14 @@ def test_captured_and_uncaptured_updates_agree(toy, algorithm, stated):
     assert captured.notes()["compiled_as"] == "CUDA graph"
     assert not plain.notes()["compiled"]
     torch.testing.assert_close(weights(captured), weights(plain))
+
+
+@every_case
+def test_a_stacked_update_equals_the_plain_one(toy, algorithm, stated):
+    runs = [training(toy, algorithm, 360, seed, **stated) for seed in range(3)]
+    for run, trainer in zip(runs, together(runs, Machine("cuda"))[0], strict=True):
+        assert trainer.notes()["compiled_as"] == "CUDA graph"
+        assert_learned_alike(trainer, run)
 
 
 @every_case

@@ -11,7 +11,7 @@ def test_flat_adam_follows_torchs_own(max_norm):
     with seeded(0):
         module, inputs = mlp(3, 2, SAC(hidden=(8, 8))), torch.randn(20, 16, 3)
     with seeded(0):
-        network = Network(mlp(3, 2, SAC(hidden=(8, 8))), "cpu")
+        network = Network(mlp(3, 2, SAC(hidden=(8, 8))))
     ours, theirs = Adam.at(network.initial), torch.optim.Adam(module.parameters(), lr=0.01)
     for batch in inputs:
         theirs.zero_grad()

@@ -1,15 +1,13 @@
-"""A small PyTorch engine for many tiny networks, whose whole update runs as one compiled step."""
+"""A small PyTorch engine for many tiny networks, which trains the runs of a job together."""
 
-from pkgutil import resolve_name
-
-from gengap.model.algorithms import ALGORITHMS
 from gengap.model.job import Training
-from gengap.training.engine import Machine, Trainer
-from gengap.training.native.base import one_thread
-from gengap.training.networks import seeded
+from gengap.training.engine import Machine
+from gengap.training.native.base import NativeTrainer
+from gengap.training.native.population import Population
+
+__all__ = ["Population", "build_trainer"]
 
 
-def build_trainer(training: Training, machine: Machine) -> Trainer:
-    kind = resolve_name(ALGORITHMS[training.learner.algorithm].trainer_path("native"))
-    with one_thread(), seeded(training.seed):
-        return kind(training, machine.device)
+def build_trainer(training: Training, machine: Machine) -> NativeTrainer:
+    """A population of one."""
+    return Population(training, machine, runs=1, study_runs=1).add(training)

@@ -1,10 +1,10 @@
 """What every algorithm of the engine shares: episodes, normalisation, checkpoints and export."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -16,15 +16,18 @@ from gengap.model.algorithms import Hyperparameters
 from gengap.model.job import Training
 from gengap.policies.export import export_policy
 from gengap.simulators.base import Step
-from gengap.simulators.build import build_world
-from gengap.simulators.probe import check_algorithm
 from gengap.training.engine import Episode
-from gengap.training.episodes import EpisodeStream
-from gengap.training.native.update import Update
+from gengap.training.episodes import EpisodeStream, check_finite, in_bounds
+from gengap.training.native.lockstep import Work, in_lockstep
+from gengap.training.native.routines import Routine, Update
 from gengap.training.normalizer import Normalizer
+from gengap.training.torch_internals import tensors_in
 
-COMPILE_FROM = 10_000
-"""Updates in a run from which compiling for the CPU repays its time, even with a cold cache."""
+if TYPE_CHECKING:
+    from gengap.training.native.population import Population
+
+_NUMBERS_AT_ONCE = 2**19
+"""In the batches that are gathered for a row of updates."""
 
 
 @contextmanager
@@ -39,32 +42,33 @@ def one_thread() -> Iterator[None]:
 
 
 class NativeTrainer(ABC):
-    """An algorithm builds its networks, says what an update is, and collects for it."""
+    """One run. An algorithm builds its networks, says what an update is, and collects for it."""
 
     settings: Hyperparameters
     policy: nn.Module
     """The actor with its present weights."""
     policy_noise: str | None = None
 
-    def __init__(self, training: Training, device: str) -> None:
-        learner, world = training.learner, build_world(training.world)
+    def __init__(self, training: Training, population: "Population") -> None:
+        learner, world = training.learner, population.world
         self.space = world.action_space
         self.discrete = isinstance(self.space, spaces.Discrete)
-        check_algorithm(learner.algorithm, self.space)
-        self.observations = world.observation_space.shape[0]
-        self.actions = int(self.space.n if hasattr(self.space, "n") else self.space.shape[0])
-        self.settings, self.device = learner.hyperparameters, device
+        self.observations, self.actions = (
+            world.observation_space.shape[0],
+            spaces.flatdim(self.space),
+        )
+        self.settings, self._population = learner.hyperparameters, population
         self.total_steps, self._seed = learner.steps, training.seed
         self.steps = self.updates = 0
-        self.generator = torch.Generator(device)
-        self.normalizer = Normalizer(self.observations).to(device)
-        self._rate = torch.zeros((), device=device)
+        self.generator = torch.Generator()
+        self.normalizer = Normalizer(self.observations)
+        self._rate = torch.zeros(())
         self._episodes: list[Episode] = []
 
         self.learned = self.build()
-        given = [self._rate, self.normalizer.mean, self.normalizer.std]
-        self.apply_update = Update(self.update, self.learned, given, self._why_not_compile())
-        self.stream = EpisodeStream(world, training, self.settings.envs)
+        self._set_routines(population.uncompiled)
+        self._share = population.simulator.take_share() if population.simulator else None
+        self.stream = EpisodeStream(world, training, self.settings.envs, simulator=self._share)
 
     @abstractmethod
     def build(self) -> Any:
@@ -75,27 +79,38 @@ class NativeTrainer(ABC):
         """The next `learned`, as a pure function. `mean` and `std` are the normaliser's."""
 
     @abstractmethod
-    def train(self) -> None:
-        """Collect and learn for a moment."""
+    def train(self) -> Work[None]:
+        """Collect and learn for a moment, by `yield from` of `play` and `apply_update.repeat`."""
 
     def advance(self) -> list[Episode]:
-        # Seeded afresh each time, so a checkpoint needs no generator and fits any device.
+        (outcome,) = advance_together([self])
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    def moment(self) -> Work[list[Episode]]:
+        # Seeded afresh each time, so that a checkpoint needs no generator.
         (seed,) = np.random.SeedSequence([2, self._seed, self.steps]).generate_state(1)
         self.generator.manual_seed(int(seed))
         self._rate.fill_(self.settings.learning_rate_at(self.steps / self.total_steps))
-        with one_thread(), torch.no_grad():
-            self.train()
-            if not all(tensor.isfinite().all() for tensor in self.apply_update.tensors):
-                raise DivergedError("NaN or infinite weights")
+        yield from self.train()
+        if not all(np.isfinite(each.numpy()).all() for each in tensors_in(self.learned)):
+            raise DivergedError("NaN or infinite weights")
         episodes, self._episodes = self._episodes, []
         return episodes
 
-    def play(self, action: np.ndarray) -> Step:
+    def play(self, action: np.ndarray) -> Work[Step]:
         """One step of every episode. Continuous actions come on the scale [-1, 1]."""
-        if isinstance(self.space, spaces.Box):
-            low, high = self.space.low, self.space.high
-            action = ((high + low) / 2 + (high - low) / 2 * action).clip(low, high)
-        step = self.stream.step(action)
+        if not self.discrete:
+            action = in_bounds(action, self.space)
+        outcome = None
+        if self._share:
+            check_finite(action, "action")
+            try:
+                outcome = yield self._share.request(action)
+            except Exception:  # of any run, and all are half-stepped: go back, and step alone
+                self.stream.restore(self.stream.state())
+        step = self.stream.step(action) if outcome is None else self.stream.take(action, outcome)
         self.steps += self.stream.size
         for score in self.stream.take_scores():
             self._episodes.append(Episode(self.steps, score, self.stream.draws.ranges()))
@@ -105,36 +120,43 @@ class NativeTrainer(ABC):
         """How many steps of the stream make up `agent_steps`, or the rest of the run if less."""
         return -(-min(agent_steps, self.total_steps - self.steps) // self.stream.size)
 
+    def chunks(self, updates: int, numbers: int) -> list[range]:
+        """The updates, each with so many `numbers` of input, in rows that are small in memory."""
+        most = max(1, _NUMBERS_AT_ONCE // numbers)
+        return [range(updates)[start : start + most] for start in range(0, updates, most)]
+
     def seen(self, observation: np.ndarray) -> Tensor:
         """Observations as the networks take them."""
-        tensor = torch.tensor(observation, device=self.device)
-        return self.normalizer(tensor) if self.settings.normalize_observations else tensor
+        return self._normalized(torch.tensor(observation))
 
     def observe(self, observation: np.ndarray) -> None:
         if self.settings.normalize_observations:
             self.normalizer.update(torch.tensor(observation))
 
-    def normal(self, *shape: int) -> Tensor:
-        return torch.randn(shape, generator=self.generator, device=self.device)
+    def normal(self, *shape: int) -> np.ndarray:
+        return torch.randn(shape, generator=self.generator).numpy()
 
-    def uniform(self, *shape: int) -> Tensor:
-        return torch.rand(shape, generator=self.generator, device=self.device)
+    def uniform(self, *shape: int) -> np.ndarray:
+        return torch.rand(shape, generator=self.generator).numpy()
 
     def state(self) -> dict[str, Any]:
         return {
             "steps": self.steps,
             "updates": self.updates,
-            "learned": [tensor.to("cpu", copy=True) for tensor in self.apply_update.tensors],
+            "learned": [tensor.clone() for tensor in tensors_in(self.learned)],
+            "uncompiled": self._uncompiled,
             "normalizer": snapshot(self.normalizer),
             "stream": self.stream.state(),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.steps, self.updates = state["steps"], state["updates"]
-        for tensor, saved in zip(self.apply_update.tensors, state["learned"], strict=True):
+        for tensor, saved in zip(tensors_in(self.learned), state["learned"], strict=True):
             tensor.copy_(saved)
         self.normalizer.load_state_dict(state["normalizer"])
         self.stream.restore(state["stream"])
+        # Compiled sums round differently, so a run goes on as it began though its study grew.
+        self._set_routines(state.get("uncompiled", self._uncompiled))
 
     def export(self, path: Path) -> None:
         normalizer = self.normalizer if self.settings.normalize_observations else None
@@ -142,20 +164,37 @@ class NativeTrainer(ABC):
         export_policy(path, self.policy, size, self.space, normalizer=normalizer, noise=noise)
 
     def notes(self) -> dict[str, Any]:
-        return self.apply_update.notes | {"envs": self.stream.size, "updates": self.updates}
+        counts = {"envs": self.stream.size, "updates": self.updates}
+        return self.apply_update.notes | counts | {"population": self._population.size}
 
     def close(self) -> None:
         self.stream.close()
 
-    def _why_not_compile(self) -> str | None:
-        """From the settings alone, so that a resumed run decides alike."""
-        if self.settings.compile is not None:
-            return None if self.settings.compile else "compile is set to false"
-        updates = self.settings.updates_in(self.total_steps)
-        if self.device == "cpu" and updates < COMPILE_FROM:
-            return f"{updates:,} updates would not repay compiling"
-        return None
+    def _set_routines(self, uncompiled: str | None) -> None:
+        self._uncompiled = uncompiled
+        self.act = Routine(self._act, self._population, uncompiled)
+        """`act(observation, *noise)`: the policy's actions for the stream's raw observations."""
+        self.apply_update = Update(self._apply_update, self._population, uncompiled)
+
+    def _act(self, observation: Tensor, *noise: Tensor) -> Tensor:
+        output = self.policy(self._normalized(observation), *noise)
+        return output.argmax(1) if self.discrete else output
+
+    def _apply_update(self, *inputs: Tensor) -> None:
+        new = self.update(
+            self.learned, self._rate, self.normalizer.mean, self.normalizer.std, *inputs
+        )
+        for tensor, value in zip(tensors_in(self.learned), tensors_in(new), strict=True):
+            tensor.copy_(value)
+
+    def _normalized(self, observation: Tensor) -> Tensor:
+        return self.normalizer(observation) if self.settings.normalize_observations else observation
+
+
+def advance_together(trainers: Sequence[NativeTrainer]) -> list[list[Episode] | Exception]:
+    with one_thread(), torch.no_grad():
+        return in_lockstep([trainer.moment() for trainer in trainers])
 
 
 def snapshot(module: nn.Module) -> dict[str, Tensor]:
-    return {name: value.to("cpu", copy=True) for name, value in module.state_dict().items()}
+    return {name: value.clone() for name, value in module.state_dict().items()}

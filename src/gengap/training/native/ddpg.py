@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 from torch import Tensor
 
 from gengap.model import algorithms
@@ -24,20 +25,21 @@ class DDPG(OffPolicyTrainer):
 
     def build(self) -> Learned:
         sizes = self.observations, self.actions, self.settings
-        self.actor = Network(DeterministicActor(*sizes), self.device)
-        self.critics = Network(Critics(*sizes, count=1 + self.settings.twin_q), self.device)
+        self.actor = Network(DeterministicActor(*sizes))
+        self.critics = Network(Critics(*sizes, count=1 + self.settings.twin_q))
         self.batches_per_update = self.settings.policy_delay
         actor, critics = self.actor.initial, self.critics.initial
         learned = Learned(Adam.at(actor), Adam.at(critics), actor.clone(), critics.clone())
         self.policy = self.actor.following(learned.actor.weights)
         return learned
 
-    def explore(self, observation: Tensor) -> Tensor:
+    def explore(self, observation: np.ndarray) -> np.ndarray:
         noise = self.settings.exploration_noise * self.normal(len(observation), self.actions)
-        return (self.policy(observation) + noise).clamp(-1, 1)
+        return (self.act(observation) + noise).clip(-1, 1)
 
-    def noises(self) -> tuple[Tensor]:
-        return (self.normal(self.settings.policy_delay, self.settings.batch_size, self.actions),)
+    def noises(self, updates: int) -> tuple[np.ndarray]:
+        batches, size = self.settings.policy_delay, self.settings.batch_size
+        return (self.normal(updates, batches, size, self.actions),)
 
     def update(
         self, old: Learned, rate: Tensor, mean: Tensor, std: Tensor, rows: Tensor, noise: Tensor

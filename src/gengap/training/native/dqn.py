@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-import torch
+import numpy as np
 from torch import Tensor
 
 from gengap.model import algorithms
@@ -21,18 +21,15 @@ class DQN(OffPolicyTrainer):
     settings: algorithms.DQN
 
     def build(self) -> Learned:
-        self.q = Network(q_network(self.observations, self.actions, self.settings), self.device)
+        self.q = Network(q_network(self.observations, self.actions, self.settings))
         learned = Learned(Adam.at(self.q.initial), self.q.initial.clone())
         self.policy = self.q.following(learned.q.weights)
         return learned
 
-    def explore(self, observation: Tensor) -> Tensor:
+    def explore(self, observation: np.ndarray) -> np.ndarray:
         epsilon = self.settings.epsilon_at(self.steps / self.total_steps)
-        greedy = self.policy(observation).argmax(1)
-        return torch.where(self.uniform(len(greedy)) < epsilon, self.random_actions(), greedy)
-
-    def noises(self) -> tuple[()]:
-        return ()
+        explores = self.uniform(len(observation)) < epsilon
+        return np.where(explores, self.random_actions(), self.act(observation))
 
     def update(
         self, old: Learned, rate: Tensor, mean: Tensor, std: Tensor, rows: Tensor

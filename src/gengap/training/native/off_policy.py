@@ -5,12 +5,13 @@ from abc import abstractmethod
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from gengap.model import algorithms
 from gengap.model.job import Training
 from gengap.training.native.base import NativeTrainer
+from gengap.training.native.lockstep import Work
+from gengap.training.native.population import Population
 from gengap.training.normalizer import normalize
 from gengap.training.replay import Batch, Replay
 
@@ -24,54 +25,54 @@ class OffPolicyTrainer(NativeTrainer):
     settings: algorithms.OffPolicy
     batches_per_update = 1
 
-    def __init__(self, training: Training, device: str) -> None:
-        super().__init__(training, device)
+    def __init__(self, training: Training, population: Population) -> None:
+        super().__init__(training, population)
         capacity = min(self.settings.buffer_size, self.total_steps + self.stream.size)
         columns = 1 if self.discrete else self.actions
-        self.replay = Replay(self.observations, columns, capacity, self.settings, device)
+        self.replay = Replay(self.observations, columns, capacity, self.settings, "cpu")
 
     @abstractmethod
-    def explore(self, observation: Tensor) -> Tensor:
-        """The actions to collect with."""
+    def explore(self, observation: np.ndarray) -> np.ndarray:
+        """The actions to collect with, from `act` and this run's random numbers."""
 
-    @abstractmethod
-    def noises(self) -> tuple[Tensor, ...]:
-        """The random numbers of one update."""
+    def noises(self, updates: int) -> tuple[np.ndarray, ...]:
+        """The random numbers that `update` takes after its rows, with a row for each update."""
+        return ()
 
-    def train(self) -> None:
+    def train(self) -> Work[None]:
         if (warm_up := self.settings.learning_starts - self.steps) > 0:
-            self.observe(self._collect(min(warm_up, _MOST_STEPS), random=True))
+            self.observe((yield from self._collect(min(warm_up, _MOST_STEPS), random=True)))
             return
         steps = min(math.ceil(_UPDATES_PER_ROUND / self.settings.updates_per_step), _MOST_STEPS)
         observations: list[np.ndarray] = []
         while len(observations) < _ROUNDS and self.steps < self.total_steps:
-            observations.append(self._collect(steps, random=False))
-            self._catch_up()
+            observations.append((yield from self._collect(steps, random=False)))
+            yield from self._catch_up()
         self.observe(np.concatenate(observations))
 
-    @torch.inference_mode()
-    def _collect(self, steps: int, random: bool) -> np.ndarray:
+    def _collect(self, steps: int, random: bool) -> Work[np.ndarray]:
         """Add `steps` agent steps to the replay, and return their observations."""
         observations = []
         for _ in range(self.stream_steps(steps)):
             observation = self.stream.observation
-            chosen = self.random_actions() if random else self.explore(self.seen(observation))
-            action = chosen.cpu().numpy()
-            step = self.play(action)
+            action = self.random_actions() if random else self.explore(observation)
+            step = yield from self.play(action)
             self.replay.add(
                 observation, action, step.reward, step.observation, step.terminated, step.truncated
             )
             observations.append(observation)
         return np.concatenate(observations)
 
-    def _catch_up(self) -> None:
-        batches, due = self.batches_per_update, self.settings.updates_in(self.steps)
-        while len(self.replay) and self.updates + batches <= due:
-            rows = self.replay.sample(batches * self.settings.batch_size, self.generator)
-            self.apply_update(rows, *self.noises())
-            self.updates += batches
+    def _catch_up(self) -> Work[None]:
+        batches = self.batches_per_update
+        due = (self.settings.updates_in(self.steps) - self.updates) // batches
+        size = batches * self.settings.batch_size
+        for chunk in self.chunks(due if len(self.replay) else 0, size * self.replay.width):
+            rows = self.replay.sample(len(chunk) * size, self.generator).view(len(chunk), size, -1)
+            yield from self.apply_update.repeat(rows.numpy(), *self.noises(len(chunk)))
+            self.updates += len(chunk) * batches
 
-    def random_actions(self) -> Tensor:
+    def random_actions(self) -> np.ndarray:
         if self.discrete:
             return self.uniform(self.stream.size, self.actions).argmax(1)
         return 2 * self.uniform(self.stream.size, self.actions) - 1

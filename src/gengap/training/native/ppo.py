@@ -10,6 +10,7 @@ from gengap.model import algorithms
 from gengap.simulators.base import Step
 from gengap.training import losses
 from gengap.training.native.base import NativeTrainer, snapshot
+from gengap.training.native.lockstep import Work
 from gengap.training.native.weights import Adam, Network
 from gengap.training.networks import CategoricalActor, GaussianActor, mlp
 from gengap.training.normalizer import Normalizer
@@ -23,17 +24,17 @@ class PPO(NativeTrainer):
         kind = CategoricalActor if self.discrete else GaussianActor
         actor = kind(self.observations, self.actions, self.settings)
         critic = mlp(self.observations, 1, self.settings)
-        self.networks = Network(nn.ModuleList([actor, critic]), self.device)
+        self.networks = Network(nn.ModuleList([actor, critic]))
         learned = Adam.at(self.networks.initial)
         self.policy, self.critic = self.networks.following(learned.weights)
         self.policy_noise = kind.noise
         # The critic learns standardised returns, so one setting fits rewards of any scale.
-        self.returns = Normalizer(1).to(self.device)
+        self.returns = Normalizer(1)
         return learned
 
-    def train(self) -> None:
+    def train(self) -> Work[None]:
         """One rollout, then its epochs of updates."""
-        observation, action, steps = self._collect()
+        observation, action, steps = yield from self._collect()
         log_p, _ = self.policy.assess(self.seen(observation), action)
         self.observe(observation)
         advantage, returns = self._estimate(observation, steps)
@@ -44,9 +45,10 @@ class PPO(NativeTrainer):
 
         epochs, size = self.settings.epochs, self.settings.batch_size
         order = torch.cat([self._shuffled(len(rows)) for _ in range(epochs)])
-        for start in range(0, len(order) - size + 1, size):
-            self.apply_update(rows.index_select(0, order[start : start + size]))
-            self.updates += 1
+        batches = order[: len(order) // size * size].view(-1, size).numpy()
+        for chunk in self.chunks(len(batches), size * rows.shape[1]):
+            yield from self.apply_update.repeat(rows.numpy().take(batches[chunk], axis=0))
+        self.updates += len(batches)
 
     def update(self, old: Adam, rate: Tensor, _mean: Tensor, _std: Tensor, rows: Tensor) -> Adam:
         settings = self.settings
@@ -66,21 +68,19 @@ class PPO(NativeTrainer):
 
     def value(self, observation: np.ndarray) -> np.ndarray:
         standardized = self.critic(self.seen(observation))
-        return (self.returns.mean + self.returns.std * standardized).cpu().numpy()[:, 0]
+        return (self.returns.mean + self.returns.std * standardized).numpy()[:, 0]
 
-    @torch.inference_mode()
-    def _collect(self) -> tuple[np.ndarray, Tensor, Step]:
+    def _collect(self) -> Work[tuple[np.ndarray, Tensor, Step]]:
         """Observations and actions as rows, and what they led to as (time, slot) arrays."""
         shape = self.stream_steps(self.settings.rollout_steps), self.stream.size, self.actions
-        noises = -(-self.uniform(*shape).log()).log() if self.discrete else self.normal(*shape)
+        noises = self._gumbel(shape) if self.discrete else self.normal(*shape)
         observations, actions, steps = [], [], []
         for noise in noises:
             observations.append(self.stream.observation)
-            output = self.policy(self.seen(observations[-1]), noise)
-            actions.append(output.argmax(1) if self.discrete else output)
-            steps.append(self.play(actions[-1].cpu().numpy()))
-        action = torch.cat(actions).view(shape[0] * shape[1], -1).float()
-        return np.concatenate(observations), action, Step(*map(np.stack, zip(*steps, strict=True)))
+            actions.append(self.act(observations[-1], noise))
+            steps.append((yield from self.play(actions[-1])))
+        action = torch.tensor(np.concatenate(actions)).view(shape[0] * shape[1], -1).float()
+        return np.concatenate(observations), action, Step(*map(np.array, zip(*steps, strict=True)))
 
     def _estimate(self, observation: np.ndarray, steps: Step) -> tuple[Tensor, Tensor]:
         """Advantages and returns, as columns. At a time limit the next value still counts."""
@@ -91,11 +91,14 @@ class PPO(NativeTrainer):
         ended = steps.terminated | steps.truncated
         advantage = losses.advantages(td_error, ended, gamma * self.settings.gae_lambda)
         both = np.stack([advantage, advantage + value]).reshape(2, -1, 1)
-        columns = torch.tensor(both, dtype=torch.float32, device=self.device)
+        columns = torch.tensor(both, dtype=torch.float32)
         return columns[0], columns[1]
 
+    def _gumbel(self, shape: tuple[int, ...]) -> np.ndarray:
+        return (-(-torch.rand(shape, generator=self.generator).log()).log()).numpy()
+
     def _shuffled(self, count: int) -> Tensor:
-        return torch.randperm(count, generator=self.generator, device=self.device)
+        return torch.randperm(count, generator=self.generator)
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"returns": snapshot(self.returns)}

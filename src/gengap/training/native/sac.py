@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -26,23 +27,23 @@ class SAC(OffPolicyTrainer):
 
     def build(self) -> Learned:
         sizes = self.observations, self.actions, self.settings
-        self.actor = Network(SquashedActor(*sizes), self.device)
-        self.critics = Network(Critics(*sizes, count=2), self.device)
+        self.actor = Network(SquashedActor(*sizes))
+        self.critics = Network(Critics(*sizes, count=2))
         log_temperature = math.log(self.settings.initial_temperature)
         learned = Learned(
             Adam.at(self.actor.initial),
             Adam.at(self.critics.initial),
             self.critics.initial.clone(),
-            Adam.at(torch.tensor([log_temperature], device=self.device)),
+            Adam.at(torch.tensor([log_temperature])),
         )
         self.policy = self.actor.following(learned.actor.weights)
         return learned
 
-    def explore(self, observation: Tensor) -> Tensor:
-        return self.policy(observation, self.normal(len(observation), self.actions))
+    def explore(self, observation: np.ndarray) -> np.ndarray:
+        return self.act(observation, self.normal(len(observation), self.actions))
 
-    def noises(self) -> tuple[Tensor]:
-        return (self.normal(2, self.settings.batch_size, self.actions),)
+    def noises(self, updates: int) -> tuple[np.ndarray]:
+        return (self.normal(updates, 2, self.settings.batch_size, self.actions),)
 
     def update(
         self, old: Learned, rate: Tensor, mean: Tensor, std: Tensor, rows: Tensor, noise: Tensor

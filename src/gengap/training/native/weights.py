@@ -18,8 +18,8 @@ _TINY = 1e-30  # keeps the moments of idle weights out of the subnormal range, w
 class Network:
     """`network(weights)` is the module with those weights, until the next such call."""
 
-    def __init__(self, module: nn.Module, device: str) -> None:
-        self._module = module.to(device).eval()
+    def __init__(self, module: nn.Module) -> None:
+        self._module = module.eval()
         parameters = [each for each in module.parameters() if each.requires_grad]
         self.initial = nn.utils.parameters_to_vector(parameters).detach()
         self._shapes = [each.shape for each in parameters]

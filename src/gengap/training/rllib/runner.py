@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from gengap.simulators.build import build_world
 from gengap.training.engine import Ranges
-from gengap.training.episodes import EpisodeStream
+from gengap.training.episodes import EpisodeStream, in_bounds
 from gengap.training.normalizer import Normalizer
 
 
@@ -102,10 +102,7 @@ class BatchedEnvRunner(EnvRunner):
 
     def _in_bounds(self, action: np.ndarray) -> np.ndarray:
         space = self._world.action_space
-        if isinstance(space, spaces.Discrete):
-            return action
-        stretched = (space.high + space.low) / 2 + (space.high - space.low) / 2 * action
-        return np.clip(stretched, space.low, space.high)
+        return action if isinstance(space, spaces.Discrete) else in_bounds(action, space)
 
     def get_spaces(self) -> dict[str, tuple[spaces.Space, spaces.Space]]:
         both = self._world.observation_space, self._world.action_space
