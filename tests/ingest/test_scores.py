@@ -186,3 +186,13 @@ def test_weights_under_another_name_are_not_passed_over_in_silence(read):
     notes = []
     read(TABLE.replace("weight", "Probability"), note=notes.append)
     assert "--column weight=probability" in " ".join(notes)
+
+
+def test_what_happened_in_the_episodes_is_kept_and_is_no_parameter(episodes, read):
+    ended = pd.array([True, True, False, None] * 2, "boolean")
+    results = read_scores(episodes.assign(terminated=ended, energy=range(8)))
+    assert results.scope.recorded == ("terminated", "energy")
+    assert results.scope.families["y"].varying() == ["scale"]
+    np.testing.assert_equal(results.episodes["terminated"].to_numpy()[:4], [1, 1, 0, np.nan])
+    named = read(with_column("Solved", "yes", "no", "", "no"), record=["Solved"])
+    np.testing.assert_equal(named.episodes["Solved"].to_numpy(), [1, 0, np.nan, 0])

@@ -44,6 +44,7 @@ def study(value):
         missing=missing,
         transfer=own.assign(trained_on=own["instance"]),
         curves=True,
+        recorded=("terminated",),
     )
 
 

@@ -87,6 +87,8 @@ def describe_ranges(ranges: Mapping[str, tuple[float, float]]) -> str:
 def _level(runs: Runs, settings: AnalysisSettings) -> float:
     """The ratio that the first requirement on these runs asks for."""
     for requirement in settings.requirements:
-        if requirement.applies_to(runs.task, runs.agent) and requirement.ratio is not None:
+        on_score = settings.measure_of(requirement) == settings.score
+        applies = on_score and requirement.applies_to(runs.task, runs.agent)
+        if applies and requirement.ratio is not None:
             return requirement.ratio
     return 1 - runs.family.sign * TOLERANCE

@@ -9,18 +9,21 @@ import pandas as pd
 
 from gengap.analysis.instances import inside
 from gengap.analysis.limits import describe_ranges, holding_ranges
-from gengap.analysis.metrics import gaps, why_no_ratio
+from gengap.analysis.metrics import METRICS, gaps, why_no_ratio
 from gengap.analysis.runs import Runs, stack
 from gengap.analysis.statistics import mean, meets
 from gengap.analysis.tables import Analysis
 from gengap.errors import name_instances
+from gengap.model.measure import RETURN
 from gengap.model.settings import AnalysisSettings, Requirement
 
 
 def requirements_table(analysis: Analysis) -> pd.DataFrame:
-    field, settings = analysis.field, analysis.settings
+    settings = analysis.settings
     rows: list[dict[str, Any]] = []
     for requirement in settings.requirements:
+        measure = settings.measure_of(requirement)
+        field = (analysis if measure == settings.score else analysis.measuring(measure)).field
         judged = {
             (runs.task, runs.agent): _judge(runs, requirement, settings)
             for runs in field
@@ -44,19 +47,23 @@ def _judge(runs: Runs, requirement: Requirement, settings: AnalysisSettings) -> 
     incomplete = bool(runs.missing or runs.faults.diverged or not runs.seeds)
     faulty = family.instances.index.isin(list(runs.faults.by_instance))
     reasons = ["not every run has a result"] * incomplete
-    if not incomplete and (faulty & ~family.targets).any():  # it lowers R0, and so raises ratios
+    relative = bool(bounds.keys() & set(METRICS))
+    if relative and not incomplete and (faulty & ~family.targets).any():  # it lowers R0
         reasons.append("a fault on the nominal instance")
     reasons += ["its seeds were run on different instances"] * runs.ragged
     columns: dict[str, Any] = {}
     if "nominal" in bounds:
         bound = bounds.pop("nominal")
         if runs.seeds and not meets(r0, bound, family.sign):
-            reasons.append("no nominal return" if np.isnan(r0) else f"nominal return is {r0:.6g}")
+            measure = settings.measure_of(requirement)
+            what = f"nominal {measure.value if measure else RETURN}"
+            reasons.append(f"no {what}" if np.isnan(r0) else f"{what} is {r0:.6g}")
     if bounds and runs.seeds:
-        if problem := why_no_ratio(runs, found):
+        if relative and (problem := why_no_ratio(runs, found)):
             reasons.append(problem)
         else:
-            met = [meets(mean(found.values[m]), bound, family.sign) for m, bound in bounds.items()]
+            values = found.values | {"mean": runs.returns}
+            met = [meets(mean(values[key]), bound, family.sign) for key, bound in bounds.items()]
             holds = np.all(met, axis=0) & ~faulty
             reasons += _shortfalls(runs, requirement, holds)
             columns["holds_over"] = describe_ranges(holding_ranges(family, holds))
@@ -83,7 +90,7 @@ def _shortfalls(runs: Runs, requirement: Requirement, holds: np.ndarray) -> Iter
         reach = {name: (min(values), max(values))}
         if not inside(pd.DataFrame({name: [low, high]}), reach.items()).all():
             yield f"the family covers only {describe_ranges(reach)}"
-    if not (region & runs.family.targets).any():
+    if not (region & (runs.family.targets | (requirement.ratio is None))).any():
         yield "no target instance in the range"
     if (unseen_instances := region & ~runs.evaluated).any():
         yield f"not run on {name_instances(instances.index[unseen_instances])}"

@@ -7,18 +7,26 @@ import pandas as pd
 
 from gengap.analysis.arrays import FamilyArrays
 from gengap.analysis.collect import collect
+from gengap.analysis.measured import measured
 from gengap.model.evidence import Evidence
+from gengap.model.measure import Measure
 from gengap.model.outputs import TABLES, tables_of
-from gengap.model.settings import AnalysisSettings
+from gengap.model.settings import AnalysisSettings, Normalization
 
 
 class Analysis:
     """What every table's function is given. `analysis.risk` is `tables/risk.csv`, and so on."""
 
     def __init__(self, evidence: Evidence, settings: AnalysisSettings) -> None:
-        self.evidence, self.scope, self.settings = evidence, evidence.scope, settings
-        self.agents = sorted(self.scope.train_on)
-        settings.check(self.scope.families, self.agents)
+        settings.check(evidence.scope.families, evidence.scope.train_on, evidence.scope.recorded)
+        self.returns = evidence
+        """The evidence as it came. In `evidence`, a recorded score has taken the return's place."""
+        self.evidence = evidence = measured(evidence, settings.score)
+        self.scope, self.settings, self.agents = (
+            evidence.scope,
+            settings,
+            sorted(evidence.scope.train_on),
+        )
         self.families = {task: FamilyArrays.of(each) for task, each in self.scope.families.items()}
         self.by_task = collect(evidence, self.families, self.agents, settings)
         """By task, the `Runs` of each agent that takes part in it."""
@@ -26,6 +34,11 @@ class Analysis:
         """All of those, task by task."""
         self.tables: Mapping[str, pd.DataFrame] = _Tables(self)
         """By name, the tables that apply."""
+
+    def measuring(self, measure: Measure | None) -> "Analysis":
+        """The same episodes by another value, or by their return, and not normalised."""
+        changes = {"score": measure, "normalize": Normalization(), "requirements": ()}
+        return Analysis(self.returns, self.settings.model_copy(update=changes))
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name not in TABLES:

@@ -53,7 +53,7 @@ def analyze(
     analysis, figures = _settings(settings, baseline, require)
     notes: list[str] = []
     evidence = read_scores(table, Options(**reading, note=notes.append))
-    analysis.check(evidence.scope.families, evidence.scope.train_on)
+    analysis.check(evidence.scope.families, evidence.scope.train_on, evidence.scope.recorded)
     for name, family in evidence.scope.families.items():
         click.echo(f"{name}: {_summary(family)}")
     for text in notes:

@@ -29,6 +29,10 @@ def _numbered(by_instance: dict[Any, Any]) -> dict[Any, Any]:
     return by_instance
 
 
+def _word(value: Any) -> str:
+    return str(value) if isinstance(value, bool | str) else f"{value:.4g}"
+
+
 class Family(Section):
     world: WorldSpec = WorldSpec(kind="scores", name="")
     points: Annotated[dict[Instance, Point], AfterValidator(_numbered)]
@@ -89,6 +93,12 @@ class Family(Section):
         points = self.points.values()
         first = next(iter(points))
         return [name for name in self.axes if any(point[name] != first[name] for point in points)]
+
+    def describe(self, instance: Instance) -> str:
+        """By the values of the parameters that vary, or else by its label."""
+        point = self.points[instance]
+        words = [f"{name} {_word(point[name])}" for name in self.varying()]
+        return ", ".join(words) or f"instance {instance}"
 
     def world_for(self, agent: Agent) -> WorldSpec:
         return self.world.model_copy(

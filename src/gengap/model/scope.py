@@ -27,6 +27,8 @@ class Scope(Section):
     """The agents that are one policy on every seed, rather than a method of making policies."""
     floors: dict[str, float] = {}
     """By task, where it was measured: the better nominal return of zero and of random actions."""
+    recorded: tuple[str, ...] = ()
+    """The episodes' columns that say what happened in them, besides the return."""
     transfer: bool = False
     """Whether every policy of `train_on: each` is played on every instance."""
     curves: bool = False

@@ -17,6 +17,7 @@ from gengap.model.fields import (
     Section,
     Seed,
 )
+from gengap.model.measure import RETURN, Measure
 
 Text = Annotated[str, Field(coerce_numbers_to_str=True)]
 Share = Annotated[Number, Field(gt=0, le=1)]
@@ -64,12 +65,17 @@ class Requirement(Section):
     """Default: all."""
     agents: Annotated[tuple[Text, ...], OneOrMore] = ()
     """Default: all."""
+    of: Text | None = None
+    """The recorded value that is bounded, or `return`. Default: the score."""
+    min_mean: Number | None = None
+    """The lowest acceptable mean on an instance."""
     min_ratio: NonNegative | None = None
     min_decibel: Annotated[Number, Field(gt=-30)] | None = None
     min_nominal: Number | None = None
     """The lowest acceptable nominal return."""
+    max_mean: Number | None = None
+    """The `max_` bounds are for where lower is better."""
     max_ratio: NonNegative | None = None
-    """The `max_` bounds are for tasks where lower is better."""
     max_decibel: Annotated[Number, Field(ge=-30)] | None = None
     max_nominal: Number | None = None
     range: dict[str, tuple[Number, Number]] = {}
@@ -89,7 +95,7 @@ class Requirement(Section):
         parts = [f"{key[4:]} {signs[key[:3]]} {value:g}" for key, value in self.bounds().items()]
         parts += [f"{name} {low:g} to {high:g}" for name, (low, high) in self.range.items()]
         parts += [f"mass {self.mass:g}"] if self.mass else []
-        return self.name or ", ".join(parts)
+        return self.name or f"{self.of}: " * bool(self.of) + ", ".join(parts)
 
     @property
     def ratio(self) -> float | None:
@@ -125,7 +131,9 @@ class Requirement(Section):
         if not bounds:
             raise GengapError("a requirement needs a bound, such as min_ratio: 0.95")
         if (self.range or self.mass) and all(key.endswith("nominal") for key in bounds):
-            raise GengapError("range and mass say where a ratio or decibel bound holds: state one")
+            raise GengapError(
+                "range and mass say where a mean, ratio or decibel bound holds: state one"
+            )
         for name, (low, high) in self.range.items():
             if low > high:
                 raise GengapError(f"the range of {name} must be [low, high]")
@@ -133,6 +141,8 @@ class Requirement(Section):
 
 
 class AnalysisSettings(Section):
+    score: Measure | None = None
+    """A recorded value that takes the return's place in every table."""
     faults: Annotated[Literal["worst", "drop"], AnyCase] = "worst"
     """An episode with a fault counts at the worst return, or its whole run is left out."""
     pool_nominal: bool = False
@@ -144,8 +154,31 @@ class AnalysisSettings(Section):
     bootstrap: Bootstrap = Bootstrap()
     requirements: Annotated[tuple[Requirement, ...], OneOrMore] = ()
 
-    def check(self, families: Mapping[str, Family], agents: Collection[str]) -> None:
+    def measure_of(self, requirement: Requirement) -> Measure | None:
+        """What a requirement bounds; None is the return. Its bounds say which way is better."""
+        if requirement.of == RETURN:
+            return None
+        if requirement.of is None or (self.score and self.score.value == requirement.of):
+            return self.score
+        upper = any(key.startswith("max_") for key in requirement.bounds())
+        return Measure(value=requirement.of, lower_is_better=upper)
+
+    def measures(self) -> list[Measure]:
+        """All the recorded values that are used."""
+        return list(filter(None, [*map(self.measure_of, self.requirements), self.score]))
+
+    def check(
+        self,
+        families: Mapping[str, Family],
+        agents: Collection[str],
+        recorded: Collection[str] = (),
+    ) -> None:
         """Refuse names that do not exist, and requirements that have no meaning on a task."""
+        for name in {measure.value for measure in self.measures()} - set(recorded):
+            raise GengapError(
+                f"{unknown('recorded value', name, recorded)} (a study records the keys of "
+                "evaluation.record)"
+            )
         if (baseline := self.normalize.baseline) is not None and baseline not in agents:
             raise unknown("baseline agent", baseline, agents)
         for requirement in self.requirements:
@@ -158,8 +191,9 @@ class AnalysisSettings(Section):
                         raise GengapError(
                             f"requirement {requirement.label!r}: {unknown(kind, name, valid)}"
                         )
+            measure = self.measure_of(requirement)
             for task in filter(requirement.applies_to, families):
-                requirement.check(task, families[task])
+                requirement.check(task, measure.on(families[task]) if measure else families[task])
 
 
 class FigureSettings(Section):

@@ -34,6 +34,11 @@ def with_roles(table: pd.DataFrame, options: Options) -> pd.DataFrame:
     return table.drop(columns=list(spent), errors="ignore").assign(**moved)
 
 
+def is_episode_table(table: pd.DataFrame) -> bool:
+    """Whether gengap wrote it: there, `length` and `episode_seed` belong to the episode."""
+    return "episode_seed" in table and "length" in table
+
+
 def require(table: pd.DataFrame, *roles: str) -> None:
     for role in roles:
         if role not in table:

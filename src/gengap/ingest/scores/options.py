@@ -14,6 +14,8 @@ class Options:
     parameters: Sequence[str] = ()
     """Default: the columns without a role that describe an instance."""
     ignore: Sequence[str] = ()
+    record: Sequence[str] = ()
+    """Columns that say what happened in an episode, such as whether it succeeded."""
     nominal: str | None = None
     lower_is_better: bool = False
     lowest_return: float | None = None

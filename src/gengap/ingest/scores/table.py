@@ -7,7 +7,13 @@ import numpy as np
 import pandas as pd
 
 from gengap.errors import GengapError, name_instances
-from gengap.ingest.scores.columns import labels, require, whole_numbers, with_roles
+from gengap.ingest.scores.columns import (
+    is_episode_table,
+    labels,
+    require,
+    whole_numbers,
+    with_roles,
+)
 from gengap.ingest.scores.instances import (
     describe,
     family_of,
@@ -16,6 +22,7 @@ from gengap.ingest.scores.instances import (
     refuse_repeats,
 )
 from gengap.ingest.scores.options import Options
+from gengap.ingest.scores.recorded import split_recorded
 from gengap.ingest.tabular import numbers, read_table, where
 from gengap.model import builtin
 from gengap.model.evidence import Evidence
@@ -28,18 +35,20 @@ MAX_AGENTS = 100
 _RUN = ["agent", "seed"]
 
 
-def read_scores(path: str | Path, options: Options | None = None) -> Evidence:
+def read_scores(path: str | Path | pd.DataFrame, options: Options | None = None) -> Evidence:
     """Without a `task` column there is one task, named after the file."""
     options = options or Options()
     table = with_roles(read_table(path, decimal=options.decimal, sheet=options.sheet), options)
     require(table, "agent", "instance", "score")
-    table = _typed(table, Path(path).stem)
+    table, recorded = split_recorded(_typed(table, table_name(path)), options)
     listed = {}
     if options.instances:
         plain = Options(nominal=options.nominal, decimal=options.decimal, note=options.note)
         listed = read_instances(options.instances, plain)
         if not listed.keys() & {None, *table["task"].unique()}:
-            raise GengapError(f"{options.instances} lists other tasks than {path} has scores for")
+            raise GengapError(
+                f"{options.instances} lists other tasks than {table.attrs['source']} has scores for"
+            )
     families, episodes = {}, []
     for name, rows in table.groupby("task", sort=False):
         own = _about(name, options)
@@ -49,15 +58,20 @@ def read_scores(path: str | Path, options: Options | None = None) -> Evidence:
             family = _described(rows, own)
         family = family.model_copy(update={"plan": _plan(rows, family, own)})
         families[name] = _bounded(name, rows, family, options)
-        episodes.append(_episodes(rows, own))
+        episodes.append(_episodes(rows, own).join(recorded))
     agents = tuple(table["agent"].unique())
     one_run_each = table.groupby("agent")["seed"].nunique().max() == 1
     scope = Scope(
         families=families,
         train_on=dict.fromkeys(agents, UNKNOWN),
+        recorded=tuple(recorded),
         fixed=agents if one_run_each else (),
     )
     return Evidence(scope, pd.concat(episodes, ignore_index=True))
+
+
+def table_name(path: str | Path | pd.DataFrame) -> str:
+    return "scores" if isinstance(path, pd.DataFrame) else Path(path).stem
 
 
 def _about(task: str, options: Options) -> Options:
@@ -92,7 +106,7 @@ def _typed(table: pd.DataFrame, task: str) -> pd.DataFrame:
 
 def _described(rows: pd.DataFrame, options: Options) -> Family:
     """The family that the score rows themselves describe."""
-    ours = "episode_seed" in rows and "length" in rows
+    ours = is_episode_table(rows)
     if (ours or is_plan(rows)) and "weight" in rows:  # these give weights within the whole family
         mass = numbers(rows, "weight").groupby(rows["instance"]).first().sum()
         if 0 < mass < 1 - 1e-6:

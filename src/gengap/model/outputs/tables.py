@@ -58,6 +58,21 @@ _ROWS = [
         with_nominal,
     ),
     Table(
+        "recorded",
+        "gengap.analysis.recorded:recorded_table",
+        "What happened in the episodes",
+        "The mean of each recorded value, at nominal and over the family. For terminated, that is "
+        "the share of episodes that ended before their time limit.",
+        lambda scope, settings: bool(scope.recorded),
+    ),
+    Table(
+        "recorded_by_instance",
+        "gengap.analysis.recorded:recorded_by_instance_table",
+        "Recorded values on every instance",
+        "The mean of each recorded value over episodes and seeds.",
+        lambda scope, settings: bool(scope.recorded),
+    ),
+    Table(
         "screening",
         "gengap.analysis.screening:screening_table",
         "Screening",
