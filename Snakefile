@@ -3,7 +3,7 @@
 
 include: "workflow/rules/study.smk"
 include: "workflow/rules/inputs.smk"
-include: "workflow/rules/resources.smk"
+include: "workflow/rules/folder.smk"
 include: "workflow/rules/train.smk"
 include: "workflow/rules/evaluate.smk"
 include: "workflow/rules/analyze.smk"

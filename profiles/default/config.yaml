@@ -13,5 +13,5 @@ __definitions__:
 keep-going: true
 rerun-incomplete: true
 show-failed-logs: true
-# Not `code` or `software-env`: a new clone or an upgrade must not retrain finished runs.
-rerun-triggers: [mtime, params, input]
+# gengap judges each result by its own record; Snakemake's records would add needless jobs.
+rerun-triggers: [mtime]

@@ -21,7 +21,10 @@ from gengap.model.agent import Agent, TrainedAgent
 from gengap.model.builtin import task_name
 from gengap.model.family import Family
 from gengap.model.fields import Interval
-from gengap.model.job import Draw, Evaluation
+from gengap.model.job import Draw
+from gengap.model.run import Run
+from gengap.pipeline.design import Design
+from gengap.pipeline.preflight import checked_family
 from gengap.policies import outside
 from gengap.policies.file import OnnxPolicy
 from gengap.simulators import probe
@@ -29,10 +32,11 @@ from gengap.simulators.base import Policy
 from gengap.simulators.build import build_family, build_world
 from gengap.simulators.env import InstanceEnv
 from gengap.study.definition import FamilyDefinition
-from gengap.study.loading import plain_errors
+from gengap.study.loading import parse_study, plain_errors
 from gengap.training.draws import DrawnEnv, Draws
 
 Task = str | dict[str, Any]
+_AGENT = "policy"
 
 
 def make(
@@ -80,14 +84,14 @@ def train(
     """
     from gengap.training import run  # torch, which evaluation does without
 
-    world, family = build_family(_definition(task))
-    with plain_errors("the agent"):
-        settings = TrainedAgent.model_validate(agent)
-        if instance not in (family.points if settings.train_on == "each" else [None]):
-            raise GengapError(f"train_on: each goes with instance=1 to {len(family.points)}")
-        settings.check_parameters({"the task": family.axes})
-        training = family.training(settings, seed, instance)
-    probe.check_algorithm(settings.algorithm, world.action_space)
+    stated = {key: value for key, value in agent.items() if key != "tasks"}
+    design = _checked("gengap.train", task, stated, seed)
+    (name, family), *_ = design.families.items()
+    if not isinstance(settings := design.study.agents.get(_AGENT), TrainedAgent):
+        raise GengapError("gengap.train takes one agent with steps to train, and no sweep")
+    if instance not in (family.points if settings.train_on == "each" else [None]):
+        raise GengapError(f"train_on: each goes with instance=1 to {len(family.points)}")
+    training = design.training(Run(name, _AGENT, design.study.seeds[0], instance))
     policy = run.train(
         training,
         directory or tempfile.mkdtemp(prefix="gengap-"),
@@ -113,20 +117,36 @@ def evaluate(
 
     A scale that is not among the family's gets the next instance number, and weight 0.
     """
-    _, family = build_family(_definition(task))
-    with plain_errors("evaluate"):
-        job = Evaluation(
-            task=task_name(task) if isinstance(task, str) else family.world.name,
-            agent="policy",
-            seed=seed,
-            world=family.world_for(Agent(action_repeat=action_repeat)),
-            instances=family.points if scales is None else _at_scales(family, scales),
-            episodes=episodes,
-            sampled=sampled,
-        )
-    if isinstance(policy, str | Path):
-        policy = outside.load(str(policy))
-    return described(evaluation.evaluate(job, policy, workers), family)
+    named = isinstance(policy, str | Path)
+    agent = {"policy": str(policy) if named else "an object", "action_repeat": action_repeat}
+    # Trying an object would move its state, such as a random generator's.
+    design = _checked("gengap.evaluate", task, agent, seed, {"episodes": episodes}, agents=named)
+    (name, family), *_ = design.families.items()
+    job = design.evaluation(design.runs[0]).model_copy(
+        update={
+            "task": name if isinstance(task, str) else family.world.name,
+            "instances": family.points if scales is None else _at_scales(family, scales),
+            "sampled": sampled,
+        }
+    )
+    played = evaluation.evaluate(job, None if isinstance(policy, str | Path) else policy, workers)
+    return described(played, family)
+
+
+def _checked(
+    origin: str,
+    task: Task,
+    agent: dict[str, Any],
+    seed: int,
+    evaluation: dict[str, Any] | None = None,
+    *,
+    agents: bool = True,
+) -> Design:
+    """A study of one agent on one task, validated and tried as the workflow's are."""
+    tasks = {"tasks": task} if isinstance(task, str) else {"tasks": "task", "families": {"task": task}}
+    stated = {"name": "study", "seeds": seed, "agents": {_AGENT: agent}, "evaluation": evaluation}
+    study = parse_study(stated | tasks, origin)
+    return Design(study, {name: checked_family(study, name, agents=agents) for name in study.tasks})
 
 
 def _definition(task: Task) -> FamilyDefinition:

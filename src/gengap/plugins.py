@@ -1,6 +1,5 @@
-"""The user's own code and files, named by import path or by path."""
+"""The user's own code, named by import path."""
 
-import hashlib
 import inspect
 import re
 import sys
@@ -44,26 +43,3 @@ def check_call(
 
 def is_import_path(name: str) -> bool:
     return re.fullmatch(r"[\w.]+:[\w.]+", name) is not None and not Path(name).exists()
-
-
-def content_digest(*names: str | None) -> str | None:
-    """Of these files, folders, and modules in the working directory. None if there are none.
-
-    A time stamp would not do: copies and archives keep old ones.
-    """
-    if not (files := [file for name in filter(None, names) for file in _files(name)]):
-        return None
-    digest = hashlib.sha256()
-    for path in files:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:16]
-
-
-def _files(name: str) -> list[Path]:
-    if is_import_path(name):
-        module = Path(*name.partition(":")[0].split("."))
-        candidates = [Path(f"{module}.py"), module / "__init__.py"]
-    else:
-        candidates = [Path(name), *sorted(Path(name).rglob("*"))]
-    return [path for path in candidates if path.is_file()]

@@ -3,10 +3,12 @@
 from gengap.model.outputs import tables_of
 
 RESULTS = {"scope": ROOT / "scope.json", **EPISODES}
+TABULATE = Derived("tables", lambda wildcards: STUDY.analysis.stated())
 
 
 rule tables:
     input:
+        TABULATE.inputs,
         **RESULTS,
     output:
         [
@@ -20,8 +22,9 @@ rule tables:
         "../../envs/conda.yaml"
     threads: 1
     resources:
-        **job_resources("analyze", analysis_needs),
+        **ANALYSIS,
     params:
+        result=TABULATE.result,
         settings=STUDY.analysis.json_text(),
     script:
         "../scripts/tables.py"
@@ -35,7 +38,7 @@ rule partial:
         "../../envs/conda.yaml"
     threads: 1
     resources:
-        **job_resources("analyze", analysis_needs),
+        **ANALYSIS,
     params:
         design=DESIGN,
     script:

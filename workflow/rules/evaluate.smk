@@ -1,27 +1,26 @@
 # Play each policy on its family, and gather the episodes.
 
+EVALUATE = Packed("evaluate")
+EVALUATED = AGENDA.marker("evaluate")
 PARTS = STUDY.evaluation.jobs
 PART = "" if PARTS == 1 else f".{{part}}-of-{PARTS}"
 
 
-wildcard_constraints:
-    part=r"\d+",
-
-
 rule evaluate:
     input:
-        evaluation_inputs,
+        lambda wildcards: AGENDA.before("policy.onnx", EVALUATE.pack(wildcards).runs),
     output:
-        RUN / "episodes.parquet" if PARTS == 1 else temp(RUN / f"episodes{PART}.parquet"),
+        temp(touch(EVALUATED + PART)),
     log:
         ROOT / "logs/evaluate/{task}/{agent}" / f"{{run}}{PART}.log",
     conda:
         "../../envs/conda.yaml"
-    threads: evaluation_threads
+    threads: EVALUATE.threads
     resources:
-        **job_resources("evaluate", evaluation_needs),
+        **EVALUATE.resources,
     params:
-        evaluation=evaluation_job,
+        members=EVALUATE.members,
+        parts=PARTS,
     script:
         "../scripts/evaluate.py"
 
@@ -30,9 +29,11 @@ if PARTS > 1:
 
     rule join_parts:
         input:
-            expand(rules.evaluate.output, part=range(1, PARTS + 1), allow_missing=True),
+            lambda wildcards: AGENDA.anew(
+                expand(EVALUATED + PART, part=range(1, PARTS + 1), **wildcards)
+            ),
         output:
-            RUN / "episodes.parquet",
+            temp(touch(EVALUATED)),
         log:
             ROOT / "logs/join_parts/{task}/{agent}/{run}.log",
         localrule: True
@@ -42,14 +43,19 @@ if PARTS > 1:
         resources:
             **TRIVIAL,
         params:
-            evaluation=evaluation_job,
+            members=EVALUATE.members,
+            parts=PARTS,
         script:
             "../scripts/join_parts.py"
 
 
+DESCRIBE = Derived("describe", lambda wildcards: SCOPE.model_dump_json())
+
+
 rule describe:
     input:
-        scope_inputs,
+        DESCRIBE.inputs,
+        lambda wildcards: AGENDA.tidying(),
     output:
         ROOT / "scope.json",
     log:
@@ -61,14 +67,22 @@ rule describe:
     resources:
         **TRIVIAL,
     params:
-        scope=lambda wildcards: SCOPE.model_dump_json(),
+        result=DESCRIBE.result,
+        scope=DESCRIBE.settings,
     script:
         "../scripts/describe.py"
 
 
+GATHER = Derived(
+    "episodes",
+    lambda wildcards: [run.path for run in DESIGN.runs],
+    lambda wildcards: {"episodes.parquet": DESIGN.runs},
+)
+
+
 rule episodes:
     input:
-        runs=run_files(DESIGN.runs, "episodes.parquet"),
+        GATHER.inputs,
         scope=ROOT / "scope.json",
     output:
         **EPISODES,
@@ -78,8 +92,10 @@ rule episodes:
         "../../envs/conda.yaml"
     threads: 1
     resources:
-        **job_resources("analyze", analysis_needs),
+        **ANALYSIS,
     params:
+        result=GATHER.result,
+        files=GATHER.run_files,
         name=STUDY.name,
     script:
         "../scripts/episodes.py"

@@ -1,39 +1,81 @@
-# Snakemake takes a file without a record of its settings for up to date, and results that were
-# copied from elsewhere have none. These input functions force the jobs of such files if stale.
+# What the rules are given: their inputs, runs and resources.
 
-from snakemake.io import IOFile
+from gengap.pipeline import resources as needs
 
-from gengap.model.agent import TrainedAgent
-from gengap.training.directory import RunDirectory
-
-
-def force_if_unrecorded(path, is_current):
-    if path.exists() and not workflow.persistence.metadata(IOFile(str(path))) and not is_current():
-        workflow.dag.forcefiles.add(str(path))
+TRIVIAL = {"mem_mb": 500, "runtime": 5}
+ANALYSIS = AGENDA.site.resources(
+    "analyze", lambda wildcards, attempt: needs.analysis(DESIGN.episode_count, attempt)
+)
 
 
-def training_inputs(wildcards):
-    run = run_of(wildcards)
-    folder = RunDirectory(DESIGN.layout.directory(run))
-    force_if_unrecorded(folder.policy, lambda: folder.holds(DESIGN.training(run).fingerprint))
-    return []
+class Packed:
+    """For a rule whose job does one stage for one run or several."""
+
+    def __init__(self, stage):
+        self.stage = stage
+        self.resources = AGENDA.site.resources(stage, self.needs)
+
+    def pack(self, wildcards):
+        return AGENDA.packer.named(self.stage, wildcards.task, wildcards.agent, wildcards.run)
+
+    def members(self, wildcards):
+        return AGENDA.members(self.pack(wildcards))
+
+    def threads(self, wildcards):
+        return AGENDA.packer.threads(self.stage, self.pack(wildcards).runs[0])
+
+    def needs(self, wildcards, attempt):
+        return AGENDA.packer.needs(self.stage, self.pack(wildcards).runs, attempt)
 
 
-def evaluation_inputs(wildcards):
-    run = run_of(wildcards)
-    path = DESIGN.layout.directory(run) / "episodes.parquet"
+class Derived:
+    """For a rule whose outputs follow from its inputs, its settings and some runs' files.
 
-    def is_current():
-        from gengap.evaluation.table import made_by  # pandas, which most dry runs do without
+    `settings(wildcards)` gives plain values, and `runs(wildcards)` lists of runs by file name.
+    The rule takes `inputs` among its inputs, and its script writes within `result.making()`.
+    """
 
-        return made_by(path, DESIGN.evaluation(run))
+    def __init__(self, name, settings=lambda wildcards: None, runs=lambda wildcards: {}):
+        self.name, self.settings, self.runs = name, settings, runs
 
-    force_if_unrecorded(path, is_current)
-    trained = isinstance(STUDY.agents[run.agent], TrainedAgent)
-    return run_files([run] if trained else [], "policy.onnx")
+    def run_files(self, wildcards):
+        listed = self.runs(wildcards).items()
+        return [f"{ROOT}/runs/{run.path}/{file}" for file, runs in listed for run in runs]
+
+    def result(self, wildcards):
+        own = getattr(rules, self.name)
+        outputs, inputs = (
+            [str(file).format(**wildcards) for file in files if not callable(file)]
+            for files in (own.output, own.input)
+        )
+        name = "-".join([self.name, *wildcards])
+        inputs += self.run_files(wildcards)
+        return AGENDA.derived(name, outputs, inputs, self.settings(wildcards))
+
+    def inputs(self, wildcards):
+        if not HEAD.decides:
+            return []
+        if ROOT.exists() and (result := self.result(wildcards)).why_stale():
+            HEAD.force(result.paths(result.outputs))
+        listed = self.runs(wildcards).items()
+        return sorted({job for file, runs in listed for job in AGENDA.before(file, runs)})
 
 
-def scope_inputs(wildcards):
-    """All analysis follows from this file, and is cheap."""
-    force_if_unrecorded(ROOT / "scope.json", lambda: False)
-    return []
+def run_file_inputs(wildcards):
+    run = DESIGN.run(wildcards.task, wildcards.agent, wildcards.run)
+    if RUN_FILES[wildcards.file] == "train":
+        DESIGN.training(run)  # refuses an agent that is not trained here
+    return AGENDA.before(wildcards.file, [run])
+
+
+def video_jobs(wildcards):
+    """The first seed's evaluations by episode file, each cut to the instances it is scored on."""
+    return {
+        f"{ROOT}/runs/{run.path}/episodes.parquet": DESIGN.evaluation(run).only(run.instance)
+        for run in video_runs(wildcards)
+    }
+
+
+def video_runs(wildcards):
+    first = (wildcards.task, wildcards.agent, STUDY.seeds[0])
+    return [run for run in DESIGN.runs if run[:3] == first]

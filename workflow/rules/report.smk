@@ -3,6 +3,18 @@
 from gengap.model.outputs import CURVES, FIGURES, figures_of
 
 FIGURE_NAMES = [figure.name for figure in figures_of(SCOPE, STUDY.analysis)]
+DRAW = Derived("figure", lambda wildcards: [STUDY.analysis.stated(), STUDY.figures.stated()])
+DRAW_CURVES = Derived(
+    "learning_curves",
+    lambda wildcards: STUDY.figures.stated(),
+    lambda wildcards: {"curve.csv": DESIGN.trained_runs},
+)
+WRITE_PAGE = Derived(
+    "report_page",
+    lambda wildcards: STUDY.stated(),
+    lambda wildcards: {"run.json": DESIGN.trained_runs},
+)
+FILM = Derived("video", runs=lambda wildcards: {"episodes.parquet": video_runs(wildcards)})
 
 
 wildcard_constraints:
@@ -11,6 +23,7 @@ wildcard_constraints:
 
 rule figure:
     input:
+        DRAW.inputs,
         **RESULTS,
     output:
         report(
@@ -26,8 +39,9 @@ rule figure:
         "../../envs/conda.yaml"
     threads: 1
     resources:
-        **job_resources("analyze", analysis_needs),
+        **ANALYSIS,
     params:
+        result=DRAW.result,
         settings=STUDY.analysis.json_text(),
         style=STUDY.figures.json_text(),
         caption=lambda wildcards: FIGURES[wildcards.figure].caption,
@@ -37,7 +51,7 @@ rule figure:
 
 rule learning_curves:
     input:
-        curves=run_files(DESIGN.trained_runs, "curve.csv"),
+        DRAW_CURVES.inputs,
         scope=ROOT / "scope.json",
     output:
         report(
@@ -53,8 +67,10 @@ rule learning_curves:
         "../../envs/conda.yaml"
     threads: 1
     resources:
-        **job_resources("analyze", analysis_needs),
+        **ANALYSIS,
     params:
+        result=DRAW_CURVES.result,
+        files=DRAW_CURVES.run_files,
         name=STUDY.name,
         style=STUDY.figures.json_text(),
         caption=FIGURES[CURVES].caption,
@@ -74,9 +90,9 @@ rule figures:
 
 rule report_page:
     input:
+        WRITE_PAGE.inputs,
         **RESULTS,
         figures=rules.figures.input,
-        records=run_files(DESIGN.trained_runs, "run.json"),
     output:
         page=ROOT / "report.html",
         study=ROOT / "study.json",
@@ -86,8 +102,10 @@ rule report_page:
         "../../envs/conda.yaml"
     threads: 1
     resources:
-        **job_resources("analyze", analysis_needs),
+        **ANALYSIS,
     params:
+        result=WRITE_PAGE.result,
+        files=WRITE_PAGE.run_files,
         study=lambda wildcards: STUDY.model_dump_json(),
     script:
         "../scripts/report_page.py"
@@ -95,7 +113,8 @@ rule report_page:
 
 rule video:
     input:
-        lambda wildcards: list(video_jobs(wildcards)),
+        FILM.inputs,
+        scope=ROOT / "scope.json",
     output:
         ROOT / "videos/{task}/{agent}.gif",
     log:
@@ -104,8 +123,9 @@ rule video:
         "../../envs/conda.yaml"
     threads: 1
     resources:
-        **job_resources("analyze", analysis_needs),
+        **ANALYSIS,
     params:
+        result=FILM.result,
         jobs=video_jobs,
         family=lambda wildcards: DESIGN.families[wildcards.task],
     script:

@@ -1,31 +1,30 @@
 # Train one policy per task, agent and seed (and instance, under `train_on: each`).
 
+TRAIN = Packed("train")
+
 
 rule train:
     input:
-        training_inputs,
+        lambda wildcards: AGENDA.tidying(),
     output:
-        policy=RUN / "policy.onnx",
-        curve=RUN / "curve.csv",
-        record=RUN / "run.json",
+        temp(touch(AGENDA.marker("train"))),
     log:
         ROOT / "logs/train/{task}/{agent}/{run}.log",
     conda:
         "../../envs/conda.yaml"
-    threads: lambda wildcards: STUDY.agents[wildcards.agent].threads
+    threads: TRAIN.threads
     resources:
-        **job_resources("train", training_needs),
+        **TRAIN.resources,
     params:
-        training=lambda wildcards: DESIGN.training(run_of(wildcards)).json_text(),
-        # Snakemake does not track a model, so how a run is carried out retrains nothing.
+        members=TRAIN.members,
         agent=lambda wildcards: STUDY.agents[wildcards.agent],
-        # True inside a job that the head submitted; the head, which tracks params, sees False.
-        submitted=workflow.remote_exec,
+        study_runs=lambda wildcards: len(DESIGN.groups[wildcards.task, wildcards.agent]),
+        submitted=not HEAD.decides,
     script:
         "../scripts/train.py"
 
 
 rule policies:
     input:
-        run_files(DESIGN.trained_runs, "policy.onnx"),
+        lambda wildcards: AGENDA.before("policy.onnx", DESIGN.trained_runs),
     localrule: True

@@ -1,8 +1,9 @@
-from gengap.evaluation.run import evaluate
-from gengap.evaluation.table import write_episodes
-from gengap.model.job import Evaluation
+from gengap.pipeline.jobs import evaluate_members, evaluate_part
 from gengap.pipeline.logs import job_log
 
 with job_log(snakemake.log[0]):
-    job = Evaluation.model_validate_json(snakemake.params.evaluation)
-    write_episodes(evaluate(job, workers=snakemake.threads), snakemake.output[0], job)
+    members = snakemake.params.members
+    if part := snakemake.wildcards.get("part"):
+        evaluate_part(members[0], int(part), snakemake.params.parts, snakemake.threads)
+    else:
+        evaluate_members(members, snakemake.threads)

@@ -5,7 +5,7 @@ from gengap.pipeline.logs import job_log
 from gengap.pipeline.results import read_results
 from gengap.report.outputs import write_figure
 
-with job_log(snakemake.log[0]):
+with job_log(snakemake.log[0]), snakemake.params.result.making():
     write_figure(
         snakemake.wildcards.figure,
         read_results(*snakemake.input),

@@ -7,7 +7,7 @@ from gengap.pipeline.results import read_results
 from gengap.report.outputs import write_page
 from gengap.study import Study
 
-with job_log(snakemake.log[0]):
+with job_log(snakemake.log[0]), snakemake.params.result.making():
     study, files = Study.model_validate_json(snakemake.params.study), snakemake.input
     resolved = study.model_dump(mode="json")
     write_json(snakemake.output.study, resolved)
@@ -16,5 +16,5 @@ with job_log(snakemake.log[0]):
         study.analysis,
         Path(snakemake.output.page).parent,
         study.name,
-        provenance(resolved, [Path(record).parent for record in files.records]),
+        provenance(resolved, [Path(record).parent for record in snakemake.params.files]),
     )

@@ -8,31 +8,44 @@ import click
 from gengap.commands.status import default_study
 from gengap.errors import GengapError
 
+MAX_CAUSES = 5
+
 
 @click.command()
 @click.argument("source", metavar="[STUDY]", type=click.Path(path_type=Path), required=False)
 def check(source: Path | None) -> None:
     """Judge a STUDY's requirements. Exit with 0 if all hold, and with 1 if one fails.
 
-    It judges the episodes on disk by the study file as it is now; a run that is not evaluated
-    under the present settings fails. Given a results folder, it reads the verdicts there.
+    It judges the episodes on disk by the study file as it is now; a run that is missing or
+    stale fails. Given a results folder, it reads the verdicts there, and fails if they are stale.
     """
     from gengap.analysis.tables import Analysis
     from gengap.ingest.tabular import read_table
+    from gengap.identity.folder import why_stale
+    from gengap.pipeline.ledger import Ledger
     from gengap.pipeline.prepare import prepare
     from gengap.pipeline.results import finished_results
     from gengap.study import load_study
 
     source = source or Path(default_study())
+    stale: dict[str, None] = {}
     if source.is_dir():
-        verdicts = read_table(source / "tables" / "requirements.csv").fillna("")
+        if problem := why_stale(source):
+            click.echo(f"FAIL  {source} is stale ({problem}): run the study again")
+            sys.exit(1)
+        if not (file := source / "tables" / "requirements.csv").exists():
+            raise GengapError(f"{source} has no verdicts: add analysis.requirements, and run it")
+        verdicts = read_table(file).fillna("")
         verdicts["passed"] = verdicts["passed"] == "True"
     else:
-        study = load_study(source)
-        verdicts = Analysis(finished_results(prepare(study)), study.analysis).requirements
+        ledger = Ledger(prepare(study := load_study(source)))
+        verdicts = Analysis(finished_results(ledger), study.analysis).tables["requirements"]
+        stale = dict.fromkeys(filter(None, map(ledger.why_unevaluated, ledger.design.runs)))
     if verdicts.empty:
         raise GengapError(f"{source} states no requirement: add one under analysis.requirements")
     for row in verdicts.itertuples():
         verdict, why = ("PASS", "") if row.passed else ("FAIL", f" ({row.reason})")
         click.echo(f"{verdict}  {row.task}  {row.agent}  {row.requirement}{why}")
+    for problem in list(stale)[:MAX_CAUSES]:
+        click.echo(f"A run does not count: {problem}.")
     sys.exit(0 if verdicts["passed"].all() else 1)

@@ -1,11 +1,11 @@
 """The episode table and its file.
 
-Format 1 is Parquet with `gengap_format` in its metadata. A run's table also has `fingerprint`
-there, which identifies the evaluation that made it.
+Format 1 is Parquet with `gengap_format` in its metadata.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,6 @@ import pyarrow.parquet as pq
 from gengap.errors import GengapError
 from gengap.files import atomic
 from gengap.model.family import Family
-from gengap.model.fields import fingerprint
 from gengap.model.job import Evaluation
 
 FORMAT = 1
@@ -56,28 +55,53 @@ def episode_table(
             "fault": fault,
         }
     ).astype(COLUMNS)
-    parameters = pd.DataFrame.from_dict(job.instances, orient="index", dtype=float)
-    parameters = parameters.rename(columns={name: f"{name}_parameter" for name in COLUMNS})
-    table = table.join(parameters, on="instance")
+    table = table.join(_parameters(job), on="instance")
     return table.sort_values(["instance", "episode"], ignore_index=True)
+
+
+def gathered(tables: Sequence[pd.DataFrame], job: Evaluation) -> pd.DataFrame:
+    """What the tables hold of the job's instances, under the job's names and numbers."""
+    if not (tables := [table for table in tables if len(table)]):
+        return empty_table()
+    parameters, table = _parameters(job), pd.concat(tables)
+    played = table.drop(columns="instance").drop_duplicates([*parameters, "episode"])
+    found = played.merge(parameters.reset_index(), on=list(parameters))
+    found = found.assign(task=job.task, agent=job.agent)[table.columns]
+    return found.sort_values(["instance", "episode"], ignore_index=True)
+
+
+def played_instances(path: Path, job: Evaluation) -> dict[int, dict[str, Any]]:
+    """Those in a stored table. A value that the job has too is spelled as there: 2 or 2.0."""
+    names = list(next(iter(job.instances.values())))
+    spelled = {(name, x): x for point in job.instances.values() for name, x in point.items()}
+    table = read_episodes(path).groupby("instance")[list(_parameters(job))].first()
+    return {
+        instance: {name: spelled.get((name, x), x) for name, x in zip(names, values, strict=True)}
+        for instance, *values in table.itertuples()
+    }
+
+
+def _parameters(job: Evaluation) -> pd.DataFrame:
+    """By instance, a column for each. Numbers are floats."""
+    table = pd.DataFrame.from_dict(job.instances, orient="index").rename_axis("instance")
+    table = table.astype(dict.fromkeys(table.select_dtypes("number"), float))
+    return table.rename(columns={name: f"{name}_parameter" for name in COLUMNS})
 
 
 def described(table: pd.DataFrame, family: Family) -> pd.DataFrame:
     """Add what can change without a new evaluation."""
     instance, nominal = table["instance"], family.points[family.nominal]
     name, *others = nominal
-    if not others and name != "scale" and nominal[name]:
+    if not others and name != "scale" and not family.axes[name].categorical and nominal[name]:
         scales = {i: point[name] / nominal[name] for i, point in family.points.items()}
         table = table.assign(scale=instance.map(scales))
     weight = instance.map(family.weights).fillna(0)
     return table.assign(weight=weight, nominal=instance == family.nominal)
 
 
-def write_episodes(table: pd.DataFrame, path: str | Path, job: Evaluation | None = None) -> None:
+def write_episodes(table: pd.DataFrame, path: str | Path) -> None:
     arrow = pa.Table.from_pandas(table, preserve_index=False)
     metadata = arrow.schema.metadata | {b"gengap_format": str(FORMAT)}
-    if job:
-        metadata[b"fingerprint"] = fingerprint(job.plain())
     with atomic(path) as temporary:
         pq.write_table(arrow.replace_schema_metadata(metadata), temporary)
 
@@ -89,12 +113,6 @@ def read_episodes(path: str | Path) -> pd.DataFrame:
     return arrow.to_pandas()
 
 
-def made_by(path: Path, job: Evaluation) -> bool:
-    """Whether the file holds this very evaluation, and not one under earlier settings."""
-    found = path.exists() and pq.read_schema(path).metadata.get(b"fingerprint")
-    return found == fingerprint(job.plain()).encode()
-
-
-def join_parts(parts: Iterable[str | Path], path: str | Path, job: Evaluation) -> None:
-    table = pd.concat([read_episodes(part) for part in parts])
-    write_episodes(table.sort_values(["instance", "episode"]), path, job)
+def released_fingerprint(path: Path) -> str:
+    """By which gengap 0.1 knew the evaluation that made a run's table. Empty in later tables."""
+    return (pq.read_schema(path).metadata or {}).get(b"fingerprint", b"").decode()

@@ -83,6 +83,8 @@ class Agent(Look):
     """Constructor arguments of the environment for this agent alone, such as its reward."""
     depends_on: Annotated[tuple[str, ...], OneOrMore] = ()
     """Files or globs that decide this agent's results, and that gengap cannot see being read."""
+    runs_per_job: Count | None = None
+    """Where this agent's differs from the study's."""
 
     @property
     def oracle(self) -> bool:
@@ -135,6 +137,10 @@ class TrainedAgent(Learner, Agent):
         return Learner.model_construct(**{key: getattr(self, key) for key in Learner.model_fields})
 
 
+def for_run(path: str, task: str, seed: int) -> str:
+    return path.replace("{task}", task).replace("{seed}", str(seed))
+
+
 class OutsideAgent(Agent):
     policy: str
     """An ONNX file, a Stable-Baselines3 zip, an RLlib checkpoint or `module:name`."""
@@ -144,12 +150,9 @@ class OutsideAgent(Agent):
     """With `module:name`: keyword arguments of the class, or of each call of the function."""
 
     def source(self, task: str, seed: int) -> PolicySource:
-        def fill(path: str) -> str:
-            return path.replace("{task}", task).replace("{seed}", str(seed))
-
         return PolicySource(
-            policy=fill(self.policy),
-            normalization=self.normalization and fill(self.normalization),
+            policy=for_run(self.policy, task, seed),
+            normalization=self.normalization and for_run(self.normalization, task, seed),
             options=self.options,
         )
 

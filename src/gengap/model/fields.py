@@ -33,12 +33,15 @@ class Section(BaseModel):
         return {} if data is None else data
 
     def json_text(self) -> str:
-        """Key-sorted JSON: the form in which a rule gets it, and Snakemake notices a change."""
         return json.dumps(self.model_dump(mode="json"), sort_keys=True)
 
     def plain(self) -> dict[str, Any]:
         """Key-sorted built-in values."""
         return json.loads(self.json_text())
+
+    def stated(self) -> dict[str, Any]:
+        """Built-in values without the defaults, so that a key added later changes nothing."""
+        return self.model_dump(mode="json", exclude_defaults=True)
 
 
 def fingerprint(value: Any) -> str:

@@ -2,19 +2,18 @@
 
 from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from gengap.model.agent import Learner, PolicySource
-from gengap.model.fields import Count, Section, Seed, fingerprint
+from gengap.model.fields import Count, Level, Section, Seed, fingerprint
 from gengap.model.remedies import Curriculum
 from gengap.model.world import WorldSpec
-from gengap.plugins import content_digest
 
 
 class Draw(Section):
     """How one parameter is drawn for each training episode."""
 
-    choices: tuple[int | float, ...] = ()
+    choices: tuple[Level, ...] = ()
     """One of these, with equal chances. A single choice holds the parameter fixed."""
     uniform: tuple[float, float] | None = None
 
@@ -31,36 +30,58 @@ class Draw(Section):
         return values[0], values[-1]
 
 
-def _code_of_training(fields: dict[str, Any]) -> str | None:
-    network = getattr(fields["learner"].hyperparameters, "network", None)
-    return content_digest(fields["world"].import_path, network)
-
-
-class Training(Section):
+class Job(Section):
     world: WorldSpec
+    seed: Seed
+    depends_on: tuple[str, ...] = ()
+    """Globs. The content of their files decides the result, and the globs themselves do not."""
+
+    def canonical(self) -> Self:
+        """With every key in order: that of a study file's keys must not decide a result."""
+        return self.model_validate_json(self.json_text())
+
+    def deciding(self) -> dict[str, Any]:
+        """The settings by which the result is known."""
+        settings = self.stated()
+        settings.pop("depends_on", None)
+        settings["world"]["action_repeat"] = self.world.repeat
+        return settings
+
+
+def _as_floats(values: Any) -> Any:
+    """A parameter's 2 and 2.0 are one value."""
+    if isinstance(values, dict):
+        return {key: _as_floats(value) for key, value in values.items()}
+    if isinstance(values, list):
+        return list(map(_as_floats, values))
+    return float(values) if type(values) is int else values
+
+
+class Training(Job):
     draws: dict[str, Draw] = {}
     adaptive: Curriculum | None = None
     learner: Learner
-    seed: Seed
-    code: str | None = Field(default_factory=_code_of_training)
-    """A digest of the user's simulator and network."""
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint(self.plain())
+        settings = self.deciding()
+        return fingerprint(settings | {"draws": _as_floats(settings.get("draws", {}))})
 
 
-class Evaluation(Section):
+class Evaluation(Job):
     task: str
     agent: str
-    seed: Seed
-    world: WorldSpec
-    instances: dict[int, dict[str, int | float]]
+    instances: dict[int, dict[str, Level]]
     episodes: Count
     sampled: bool = False
     source: PolicySource = PolicySource()
-    origin: str | None = None
-    """The fingerprint of the policy's training, or else a digest of the user's files."""
+
+    def fingerprints(self) -> tuple[str, str]:
+        """Of what decides an episode on given parameter values, and of the rest: which instances
+        are played, and under which names."""
+        settings = self.deciding()
+        extent = [_as_floats(settings.pop(key)) for key in ("task", "agent", "instances")]
+        return fingerprint(settings), fingerprint(extent)
 
     def part(self, number: int, of: int) -> Self:
         """The same evaluation on every `of`-th instance; `number` counts from 1."""

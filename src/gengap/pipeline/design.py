@@ -2,19 +2,27 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import groupby
+from pathlib import Path
 
 from gengap.errors import GengapError
+from gengap.identity.reads import Files
 from gengap.model.agent import PolicySource, TrainedAgent
 from gengap.model.family import Family
 from gengap.model.job import Evaluation, Training
 from gengap.model.run import MAX_RUNS, Layout, Run
-from gengap.plugins import content_digest
 from gengap.study.schema import Study
 
 
 class Design:
-    def __init__(self, study: Study, families: dict[str, Family]) -> None:
-        self.study, self.families = study, families
+    def __init__(
+        self,
+        study: Study,
+        families: dict[str, Family],
+        tried: dict[str, dict[str, Files]] | None = None,
+    ) -> None:
+        """`tried` has the files that pre-flight read, by task and by part of the check."""
+        self.study, self.families, self._tried = study, families, tried or {}
         self.layout = Layout(study.name)
         self._check()
 
@@ -43,6 +51,11 @@ class Design:
                     "set a budget, or split it"
                 )
         return runs
+
+    @cached_property
+    def groups(self) -> dict[tuple[str, str], list[Run]]:
+        """The runs by task and agent."""
+        return {key: list(runs) for key, runs in groupby(self.runs, lambda run: run[:2])}
 
     @cached_property
     def trained_runs(self) -> list[Run]:
@@ -87,7 +100,8 @@ class Design:
         family, agent = self.families[run.task], self.study.agents[run.agent]
         if not isinstance(agent, TrainedAgent):
             raise GengapError(f"the agent {run.agent!r} is not trained by this study")
-        return family.training(agent, run.seed, run.instance)
+        training = family.training(agent, run.seed, run.instance)
+        return training.model_copy(update={"depends_on": self._depends_on(run)})
 
     def evaluation(self, run: Run) -> Evaluation:
         family, agent = self.families[run.task], self.study.agents[run.agent]
@@ -102,7 +116,7 @@ class Design:
             episodes=settings.episodes,
             sampled=trained and settings.actions == "sampled",
             source=self.source(run),
-            origin=self._origin(run),
+            depends_on=self._depends_on(run),
         )
 
     def source(self, run: Run) -> PolicySource:
@@ -111,8 +125,13 @@ class Design:
             return agent.source(run.task, run.seed)
         return PolicySource(policy=str(self.layout.directory(run) / "policy.onnx"))
 
-    def _origin(self, run: Run) -> str | None:
-        if isinstance(self.study.agents[run.agent], TrainedAgent):
-            return self.training(run).fingerprint
-        source, world = self.source(run), self.families[run.task].world
-        return content_digest(source.policy, source.normalization, world.import_path)
+    def files_tried(self, run: Run) -> Files:
+        """The user's files that pre-flight read for the run's simulator and policy."""
+        parts = self._tried.get(run.task, {})
+        first = parts.get(f"{run.agent}/{self.study.seeds[0]}", {})
+        read = parts.get("", {}) | parts.get(f"{run.agent}/{run.seed}", first)
+        table = self.study.definition(run.task).instances.csv  # its rows count, one by one
+        return {name: mark for name, mark in read.items() if not (table and Path(name).absolute() == Path(table).absolute())}
+
+    def _depends_on(self, run: Run) -> tuple[str, ...]:
+        return self.study.depends_on(run.task, run.agent, run.seed)

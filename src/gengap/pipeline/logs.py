@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,3 +23,11 @@ def job_log(path: str | Path) -> Iterator[None]:
         yield
     except GengapError as error:
         sys.exit(f"Error: {error}")
+
+
+def log_error(path: Path, error: Exception) -> None:
+    """End a run's log with its error, which `gengap status` shows."""
+    plain = isinstance(error, GengapError)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a") as file:
+        file.writelines([f"Error: {error}\n"] if plain else traceback.format_exception(error))

@@ -7,7 +7,7 @@ from gengap.pipeline.design import Design
 from gengap.pipeline.provenance import provenance
 from gengap.pipeline.results import finished_results, read_curves
 from gengap.report.outputs import write_all
-from gengap.training.directory import RunDirectory
+from gengap.pipeline.ledger import Ledger
 
 log = logging.getLogger(__name__)
 
@@ -15,13 +15,12 @@ log = logging.getLogger(__name__)
 def write_partial(design: Design) -> None:
     """Into `partial/`, so that they are never taken for the study's results."""
     study, layout = design.study, design.layout
-    results = finished_results(design)
+    ledger = Ledger(design)
+    results = finished_results(ledger)
     for task, agent, seed in results.missing:
         log.warning("missing: %s, %s, seed %d", task, agent, seed)
     trained = {
-        run: layout.directory(run)
-        for run in design.trained_runs
-        if RunDirectory(layout.directory(run)).holds(design.training(run).fingerprint)
+        run: ledger.folder(run) for run in design.trained_runs if not ledger.why_untrained(run)
     }
     directory = layout.root / "partial"
     shutil.rmtree(directory, ignore_errors=True)

@@ -1,7 +1,9 @@
 """Try a family and its agents on the real simulator, so that mistakes show before any job."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
+from typing import Any
 
 import numpy as np
 from gymnasium.spaces import flatdim
@@ -9,7 +11,8 @@ from gymnasium.spaces import flatdim
 from gengap.analysis.approximation import plan
 from gengap.analysis.arrays import instance_table
 from gengap.errors import GengapError
-from gengap.model.agent import AnyAgent, OutsideAgent, TrainedAgent
+from gengap.identity import reads
+from gengap.model.agent import OutsideAgent, TrainedAgent
 from gengap.model.algorithms import DQN
 from gengap.model.family import Family
 from gengap.policies.sources import controller_for
@@ -21,20 +24,40 @@ from gengap.study import Study
 from gengap.study.schema import Budget
 
 
-def checked_family(study: Study, task: str) -> Family:
-    definition = study.definition(task)
+def checked_family(
+    study: Study,
+    task: str,
+    *,
+    agents: bool = True,
+    isolated: Callable[[str, Callable[[], Any]], Any] = lambda part, work: work(),
+) -> Family:
+    """`isolated` carries out each part: "" is the family, and the others are `agent/seed`."""
     with _blame(f"family {task}"):
-        world, family = build_family(definition)
-        if task in study.families:
-            probe.check_playable(world, family.points[family.nominal])
-            probe.check_repeatable(world, family.points[family.nominal])
-            for name in family.varying():
-                if definition.parameters[name].verify:
-                    probe.check_effect(world, family, name)
-    for name in study.agents_on(task):
+        family = isolated("", partial(_try_family, study, task))
+    for name in study.agents_on(task) if agents else ():
         with _blame(f"agent {name} on {task}"):
-            _check_agent(study.agents[name], family, task, study.seeds)
+            for seed in _unlike_seeds(study, task, name):
+                isolated(f"{name}/{seed}", partial(_try_agent, study, family, task, name, seed))
     return _planned(family, study.budget) if study.budget else family
+
+
+def _try_family(study: Study, task: str) -> Family:
+    definition = study.definition(task)
+    reads.note_named(definition.world().stated())
+    world, family = build_family(definition)
+    if task in study.families:
+        probe.check_playable(world, family.points[family.nominal])
+        probe.check_repeatable(world, family.points[family.nominal])
+        for name in family.varying():
+            if definition.parameters[name].verify:
+                probe.check_effect(world, family, name)
+    return family
+
+
+def _unlike_seeds(study: Study, task: str, name: str) -> tuple[int, ...]:
+    """All of them where the seed is part of a file's name, and else the first."""
+    stated = [study.agents[name].stated(), study.definition(task).depends_on]
+    return study.seeds if "{seed}" in str(stated) else study.seeds[:1]
 
 
 @contextmanager
@@ -48,19 +71,27 @@ def _blame(part: str) -> Iterator[None]:
         raise GengapError(f"{part}: {type(error).__name__}: {error}") from None
 
 
-def _check_agent(agent: AnyAgent, family: Family, task: str, seeds: tuple[int, ...]) -> None:
-    world, nominal = build_world(family.world_for(agent)), family.points[family.nominal]
+def _try_agent(study: Study, family: Family, task: str, name: str, seed: int) -> None:
+    agent = study.agents[name]
+    for pattern in study.depends_on(task, name, seed):
+        if not reads.matching([pattern]):
+            raise GengapError(f"depends_on: no file matches {pattern!r}")
+        reads.note_matching([pattern])
     if isinstance(agent, TrainedAgent):
-        _check_learner(agent, family, build_world(family.training(agent, seeds[0]).world))
+        training = family.training(agent, seed)
+        reads.note_named(training.deciding())
+        _check_learner(agent, family, build_world(training.world))
         return
-    for source in {agent.source(task, seed) for seed in seeds}:
-        controller = controller_for(source, world)
-        if isinstance(agent, OutsideAgent):
-            policy = controller(world, nominal)
-            with closing(world.simulator(1)) as simulator:
-                observation = np.stack([simulator.reset(0, nominal, 0)] * 2)
-            begin(policy, nominal, 2)
-            checked_actions(policy(observation), 2, world.action_space)
+    spec, source = family.world_for(agent), agent.source(task, seed)
+    reads.note_named([spec.stated(), source.stated()])
+    world, nominal = build_world(spec), family.points[family.nominal]
+    controller = controller_for(source, world)
+    if isinstance(agent, OutsideAgent):
+        policy = controller(world, nominal)
+        with closing(world.simulator(1)) as simulator:
+            observation = np.stack([simulator.reset(0, nominal, 0)] * 2)
+        begin(policy, nominal, 2)
+        checked_actions(policy(observation), 2, world.action_space)
 
 
 def _check_learner(agent: TrainedAgent, family: Family, world: World) -> None:

@@ -1,50 +1,88 @@
 """From a study to its design, without loading a simulator into this process."""
 
 import multiprocessing
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-import gengap
+from pydantic import BaseModel, ValidationError
+
 from gengap.files import write_text
-from gengap.model.agent import OutsideAgent, TrainedAgent
+from gengap.identity import reads
+from gengap.identity.digests import own_code
+from gengap.model.agent import TrainedAgent
 from gengap.model.algorithms import ALGORITHMS
 from gengap.model.builtin import RETURNS
 from gengap.model.family import Family
 from gengap.model.fields import fingerprint
 from gengap.pipeline.design import Design
-from gengap.plugins import content_digest
+from gengap.processes import apart
 from gengap.study import Study
 from gengap.study.instances import spell_out
 
 CACHE = Path(".snakemake", "gengap")
 
 
+class Trial(BaseModel):
+    """What pre-flight found for one task."""
+
+    family: Family
+    read: dict[str, reads.Files] = {}
+    """By part of the check."""
+
+
 def prepare(study: Study) -> Design:
     """Anything beyond training on built-in families is tried out first, in another process.
 
-    What that finds is kept, so that later dry runs and every cluster job start at once and see the
-    same instances and the same plan.
+    What that finds is kept until a file that it read changes, so that later dry runs and every
+    cluster job start at once and see the same instances and the same plan.
     """
-    files = {
-        task: CACHE / f"{_key(study, task)}.json"
-        for task in study.tasks
-        if not _is_routine(study, task)
-    }
-    if untried := [task for task, file in files.items() if not file.exists()]:
+    trials = {task: _known(study, task) for task in study.tasks}
+    if untried := [task for task, trial in trials.items() if not trial]:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             for task in untried:
-                family = pool.submit(_preflight, study, task).result()
-                write_text(files[task], family.model_dump_json())
-    families = {
-        task: Family.model_validate_json(files[task].read_bytes())
-        if task in files
-        else spell_out(study.definition(task), lambda name: 1.0).model_copy(update=RETURNS)
-        for task in study.tasks
-    }
-    design = Design(study, families)
+                trials[task] = trial = pool.submit(tried, study, task).result()
+                write_text(_file(study, task), trial.model_dump_json())
+    found = {task: trial for task, trial in trials.items() if trial}
+    design = Design(
+        study,
+        {task: trial.family for task, trial in found.items()},
+        {task: trial.read for task, trial in found.items()},
+    )
     for run in {(run.task, run.agent): run for run in design.trained_runs}.values():
         design.training(run)  # refuses ranges that the family cannot draw from
     return design
+
+
+def tried(study: Study, task: str) -> Trial:
+    """Each part of the check has a process of its own, and so is seen to read its own files."""
+    from gengap.pipeline.preflight import checked_family
+    from gengap.simulators.build import world_class
+
+    def watched(work: Callable[[], Any]) -> tuple[Any, reads.Files]:
+        with reads.watching():
+            return work(), reads.seen()
+
+    def isolated(part: str, work: Callable[[], Any]) -> Any:
+        value, read[part] = apart(partial(watched, work))
+        return value
+
+    read: dict[str, reads.Files] = {}
+    world_class(study.definition(task).world().kind)  # imported once for all
+    return Trial(family=checked_family(study, task, isolated=isolated), read=read)
+
+
+def _known(study: Study, task: str) -> Trial | None:
+    if _is_routine(study, task):
+        family = spell_out(study.definition(task), lambda name: 1.0)
+        return Trial(family=family.model_copy(update=RETURNS))
+    try:
+        trial = Trial.model_validate_json(_file(study, task).read_bytes())
+    except (FileNotFoundError, ValidationError):
+        return None
+    return None if any(map(reads.changed, trial.read.values())) else trial
 
 
 def _is_routine(study: Study, task: str) -> bool:
@@ -52,35 +90,19 @@ def _is_routine(study: Study, task: str) -> bool:
     return not (task in study.families or study.budget) and all(
         isinstance(agent, TrainedAgent)
         and "continuous" in ALGORITHMS[agent.algorithm].actions
-        and not (agent.arguments or agent.ranges)
+        and not (agent.arguments or agent.ranges or agent.depends_on)
         for agent in agents
     )
 
 
-def _preflight(study: Study, task: str) -> Family:
-    from gengap.pipeline.preflight import checked_family
-
-    return checked_family(study, task)
-
-
-def _key(study: Study, task: str) -> str:
-    """Changes with anything that the pre-flight check reads."""
-    definition = study.definition(task)
-    agents = {name: study.agents[name] for name in study.agents_on(task)}
-    names = [definition.python, definition.instances.csv]
-    for agent in agents.values():
-        if isinstance(agent, OutsideAgent):
-            for seed in study.seeds:
-                source = agent.source(task, seed)
-                names += [source.policy, source.normalization]
-        elif isinstance(agent, TrainedAgent):
-            names.append(getattr(agent.hyperparameters, "network", None))
-    return fingerprint(
-        [
-            gengap.__version__,
-            definition.model_dump_json(),
-            study.budget and study.budget.plain(),
-            {name: agent.plain() for name, agent in agents.items()},
-            [content_digest(name) for name in names],
-        ]
-    )
+def _file(study: Study, task: str) -> Path:
+    """Named after all settings that the check reads."""
+    settings = [
+        own_code("model", "study", "simulators", "policies", "pipeline"),
+        task,
+        study.seeds,
+        study.definition(task).model_dump_json(),  # the order of parameters numbers the instances
+        study.budget and study.budget.plain(),
+        {name: study.agents[name].plain() for name in study.agents_on(task)},
+    ]
+    return CACHE / f"{fingerprint(settings)}.json"

@@ -21,6 +21,7 @@ START_MINUTES = 10
 class Needs(NamedTuple):
     mem_mb: int
     runtime: int  # minutes
+    seconds: float  # expected, for the work alone
 
 
 class _World(NamedTuple):
@@ -50,23 +51,25 @@ _KINDS = {
 }
 _ENGINES = {"native": _Engine(2500, 1e-4, 3e-4), "rllib": _Engine(3000, 4e-4, 1e-3)}
 _SECONDS_PER_MULTIPLICATION = 1e-10
+_FURTHER_RUN_MB = 20
 
 
-def training(world: WorldSpec, learner: Learner, attempt: int = 1, threads: int = 1) -> Needs:
-    mem_mb: float = _ENGINES[learner.engine].mem_mb
+def training(world: WorldSpec, learner: Learner, attempt: int = 1, threads: int = 1, runs: int = 1) -> Needs:
+    """For so many `runs` that train together."""
+    mem_mb: float = _ENGINES[learner.engine].mem_mb + _FURTHER_RUN_MB * (runs - 1)
     if learner.engine == "rllib" and threads > 1:
         mem_mb += 600 * (threads + 1)  # Ray itself, and a process for each env runner
     if isinstance(settings := learner.hyperparameters, OffPolicy):
         transition_bytes = 4 * (2 * _world(world).observation_size + 32)
         copies = 4  # reading a checkpoint holds the replay buffer several times over
-        mem_mb += copies * min(learner.steps, settings.buffer_size) * transition_bytes / 1e6
-    return _needs(mem_mb, _training_seconds(world, learner), attempt)
+        mem_mb += runs * copies * min(learner.steps, settings.buffer_size) * transition_bytes / 1e6
+    return _needs(mem_mb, runs * _training_seconds(world, learner), attempt)
 
 
-def evaluation(world: WorldSpec, episodes: int, attempt: int = 1, threads: int = 1) -> Needs:
-    """For `episodes` in all, over every instance of the job. Each thread is a process."""
+def evaluation(world: WorldSpec, episodes: int, attempt: int = 1, threads: int = 1, runs: int = 1) -> Needs:
+    """For `runs` in turn, each with `episodes` over all its instances. A thread is a process."""
     task = _world(world)
-    seconds = episodes * task.episode_steps * task.step_seconds
+    seconds = runs * episodes * task.episode_steps * task.step_seconds
     return _needs(1000 + 600 * threads + episodes * 1e-3, seconds, attempt)
 
 
@@ -92,4 +95,4 @@ def _world(spec: WorldSpec) -> _World:
 def _needs(mem_mb: float, seconds: float, attempt: int) -> Needs:
     """Each attempt adds half of the first one's memory and all of its time."""
     minutes = START_MINUTES + MARGIN * seconds / 60
-    return Needs(100 * ceil(mem_mb * (attempt + 1) / 200), ceil(minutes * attempt))
+    return Needs(100 * ceil(mem_mb * (attempt + 1) / 200), ceil(minutes * attempt), seconds)

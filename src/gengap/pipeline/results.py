@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from gengap.evaluation.table import described, empty_table, made_by, read_episodes
+from gengap.evaluation.table import described, empty_table, read_episodes
 from gengap.model.evidence import Evidence
 from gengap.model.run import Run
 from gengap.model.scope import Scope
-from gengap.pipeline.design import Design
+from gengap.pipeline.ledger import Ledger
 from gengap.pipeline.scope import read_scope, scope_of
 from gengap.training.directory import RunDirectory
 
@@ -40,15 +40,17 @@ def read_results(scope: str | Path, episodes: str | Path, transfer: str | None =
     return Evidence(read_scope(scope), read_episodes(episodes), transfer=transferred)
 
 
-def finished_results(design: Design) -> Evidence:
+def finished_results(ledger: Ledger) -> Evidence:
     """The runs that are evaluated under the study's present settings. The others are missing."""
-    files = {run: design.layout.directory(run) / "episodes.parquet" for run in design.runs}
+    design = ledger.design
     missing = dict.fromkeys(
-        (run.task, run.agent, run.seed)
-        for run, file in files.items()
-        if not made_by(file, design.evaluation(run))
+        (run.task, run.agent, run.seed) for run in design.runs if ledger.why_unevaluated(run)
     )
-    tables = {run: read_episodes(file) for run, file in files.items() if run[:3] not in missing}
+    tables = {
+        run: read_episodes(ledger.folder(run) / "episodes.parquet")
+        for run in design.runs
+        if run[:3] not in missing
+    }
     scope = scope_of(design)
     episodes, transfer = collect(tables, scope)
     return Evidence(scope, episodes, list(missing), transfer)

@@ -4,14 +4,15 @@ import re
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from gengap.model.agent import TrainedAgent
-from gengap.model.run import Run
+from gengap.identity.records import MISSING
+from gengap.model.run import Layout, Run
 from gengap.pipeline.design import Design
-from gengap.training.directory import RunDirectory
+from gengap.pipeline.ledger import Ledger
+from gengap.training.directory import RunDirectory, fingerprints
 from gengap.training.progress import Progress
 
 STATES = ("done", "to evaluate", "under way", "interrupted", "failed", "diverged", "waiting")
@@ -35,8 +36,9 @@ def report(design: Design) -> str:
     """Counts per task and agent, then the runs of which there is more to say."""
     counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     details: dict[str, list[str]] = {heading: [] for heading in (*STATES, "warnings")}
+    ledger = Ledger(design)
     for run in design.runs:
-        state, detail, warnings = standing(design, run)
+        state, detail, warnings = standing(ledger, run)
         counts[run.task, run.agent][state] += 1
         details[state] += [f"{run.path}: {detail}"] if detail else []
         details["warnings"] += [f"{run.path}: {warning}" for warning in warnings]
@@ -51,21 +53,18 @@ def report(design: Design) -> str:
     return "\n".join(lines)
 
 
-def standing(design: Design, run: Run) -> Standing:
-    """Results of other settings than the study's present ones count for nothing."""
-    if not isinstance(design.study.agents[run.agent], TrainedAgent):
-        return _evaluation(design, run)
-    folder = RunDirectory(design.layout.directory(run))
-    if not folder.path.exists():
-        return Standing("waiting")
-    key = design.training(run).fingerprint
-    if folder.holds(key):
+def standing(ledger: Ledger, run: Run) -> Standing:
+    """Results that are not current count for nothing."""
+    if not ledger.is_trained_here(run):
+        return _evaluation(ledger, run)
+    design, folder = ledger.design, RunDirectory(ledger.folder(run))
+    if not (problem := ledger.why_untrained(run)):
         record = folder.read_record()
         if record["status"] == "diverged":
             return Standing("diverged", f"{record['cause']} at step {record['steps']:,}")
-        return _evaluation(design, run)._replace(warnings=record["warnings"])
+        return _evaluation(ledger, run)._replace(warnings=record["warnings"])
     progress = Progress.read(folder.progress)
-    if progress and progress.fingerprint != key:
+    if progress and progress.fingerprint not in fingerprints(design.training(run)):
         progress = None
     if folder.busy():
         return Standing("under way", str(progress or "starting"))
@@ -73,19 +72,17 @@ def standing(design: Design, run: Run) -> Standing:
         return Standing("failed", error)
     if progress:
         return Standing("interrupted", f"at {progress.steps:,} of {progress.total:,} steps")
-    return Standing("waiting")
+    return Standing("waiting", "" if problem == MISSING else problem)
 
 
-def _evaluation(design: Design, run: Run) -> Standing:
-    if (episodes := design.layout.directory(run) / "episodes.parquet").exists():
-        from gengap.evaluation.table import made_by  # the workflow's head does without pandas
-
-        if made_by(episodes, design.evaluation(run)):
-            return Standing("done")
-    log, jobs = design.layout.log("evaluate", run), design.study.evaluation.jobs
+def _evaluation(ledger: Ledger, run: Run) -> Standing:
+    if not (problem := ledger.why_unevaluated(run)):
+        return Standing("done")
+    log, jobs = ledger.design.layout.log("evaluate", run), ledger.design.study.evaluation.jobs
     parts = [log.with_suffix(f".{part}-of-{jobs}.log") for part in range(1, jobs + 1)]
-    error = next(filter(None, map(_last_error, parts if jobs > 1 else [log])), None)
-    return Standing("failed", error) if error else Standing("to evaluate")
+    if error := next(filter(None, map(_last_error, parts if jobs > 1 else [log])), None):
+        return Standing("failed", error)
+    return Standing("to evaluate", "" if problem == MISSING else problem)
 
 
 def _last_error(log: Path) -> str | None:
@@ -110,8 +107,9 @@ def _table(counts: dict[tuple[str, str], Counter[str]]) -> list[str]:
     ]
 
 
-def follow(folders: dict[str, RunDirectory], say: Callable[[str], None], seconds: float) -> None:
-    """Until the program ends, say how far the named trainings are, every so many `seconds`."""
+def follow(layout: Layout, runs: Iterable[Run], say: Callable[[str], None], seconds: float) -> None:
+    """Until the program ends, say how far these trainings are, every so many `seconds`."""
+    folders = {run.path: RunDirectory(layout.directory(run)) for run in runs}
 
     def watch() -> None:
         while True:

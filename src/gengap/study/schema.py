@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PlainValidator, SerializeAsAny, model_validator
 
 from gengap.errors import GengapError
-from gengap.model.agent import AnyAgent, TrainedAgent, read_agent
+from gengap.model.agent import AnyAgent, TrainedAgent, for_run, read_agent
 from gengap.model.builtin import task_name
 from gengap.model.fields import AnyCase, Count, Distinct, Name, OneOrMore, Section, Seed
 from gengap.model.settings import AnalysisSettings, FigureSettings
@@ -52,6 +52,8 @@ class Study(Section):
     families: dict[Name, FamilyDefinition] = {}
     evaluation: EvaluationSettings = EvaluationSettings()
     budget: Budget | None = None
+    runs_per_job: Count | None = None
+    """How many runs share a job. Default: by their size and the machine's."""
     analysis: AnalysisSettings = AnalysisSettings()
     figures: FigureSettings = FigureSettings()
 
@@ -98,6 +100,10 @@ class Study(Section):
     def tasks_of(self, agent: str) -> tuple[str, ...]:
         stated = self.agents[agent].tasks
         return tuple(task_name(task, tuple(self.families)) for task in stated) or self.tasks
+
+    def depends_on(self, task: str, agent: str, seed: int) -> tuple[str, ...]:
+        shared = self.families[task].depends_on if task in self.families else ()
+        return tuple(for_run(x, task, seed) for x in (*shared, *self.agents[agent].depends_on))
 
     def agents_on(self, task: str) -> list[str]:
         return [agent for agent in self.agents if task in self.tasks_of(agent)]

@@ -1,4 +1,4 @@
-"""Checkpoints: one line of JSON (format, fingerprint, sha256), then what `torch.save` wrote."""
+"""Checkpoints: one line of JSON (format, fingerprint, read, sha256), then what `torch.save` wrote."""
 
 import hashlib
 import io
@@ -11,7 +11,9 @@ import torch
 
 from gengap.errors import GengapError
 from gengap.files import atomic
-from gengap.training.directory import CHECKPOINTS
+from gengap.identity import reads
+from gengap.model.job import Training
+from gengap.training.directory import CHECKPOINTS, fingerprints
 
 FORMAT = 1
 
@@ -21,8 +23,8 @@ log = logging.getLogger(__name__)
 class Checkpoints:
     """The latest two checkpoints of one training. Only the holder of the run's lock uses them."""
 
-    def __init__(self, folder: Path, fingerprint: str) -> None:
-        self._folder, self._fingerprint = folder, fingerprint
+    def __init__(self, folder: Path, training: Training) -> None:
+        self._folder, self._training = folder, training
         self._latest: Path | None = None  # known to be whole
 
     def save(self, steps: int, state: dict[str, Any]) -> bool:
@@ -31,7 +33,12 @@ class Checkpoints:
         torch.save(state, buffer)
         payload = buffer.getbuffer()
         digest = hashlib.sha256(payload).hexdigest()
-        header = {"format": FORMAT, "fingerprint": self._fingerprint, "sha256": digest}
+        header = {
+            "format": FORMAT,
+            "fingerprint": self._training.fingerprint,
+            "read": reads.seen(outside=self._folder.parent),
+            "sha256": digest,
+        }
         path = self._folder / f"step-{steps:011d}.ckpt"
         try:
             with atomic(path) as temporary, temporary.open("wb") as file:
@@ -48,7 +55,7 @@ class Checkpoints:
         return True
 
     def load(self) -> dict[str, Any] | None:
-        """The latest state that is whole and comes from the same settings."""
+        """The latest state that is whole and comes from the same settings and files."""
         for half_written in self._folder.glob(f".tmp-{CHECKPOINTS}"):
             half_written.unlink(missing_ok=True)
         for path in sorted(self._folder.glob(CHECKPOINTS), reverse=True):
@@ -59,7 +66,7 @@ class Checkpoints:
 
     def _read(self, path: Path) -> dict[str, Any] | None:
         with path.open("rb") as file:
-            first_line, payload = file.readline(1024), file.read()
+            first_line, payload = file.readline(), file.read()
         try:
             header = json.loads(first_line)
             newer = header["format"] > FORMAT
@@ -71,7 +78,13 @@ class Checkpoints:
             return None
         if newer:
             raise GengapError(f"{path} has a newer format than {FORMAT}: upgrade gengap")
-        if header.get("fingerprint") != self._fingerprint:
+        if header.get("fingerprint") not in fingerprints(self._training):
             log.warning("The checkpoint %s comes from other settings; not using it.", path)
             return None
+        read = header.get("read", {})
+        declared = reads.matching(self._training.depends_on) if "read" in header else []
+        if changed := reads.changed(read) or [name for name in declared if name not in read]:
+            log.warning("%s has changed since the checkpoint %s; not using it.", changed[0], path)
+            return None
+        reads.resume(read)
         return torch.load(io.BytesIO(payload), map_location="cpu", weights_only=True)

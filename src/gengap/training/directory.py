@@ -9,11 +9,14 @@ import json
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile, ZipFile
 
 from gengap.files import atomic
+from gengap.identity import release
+from gengap.identity.records import Record, Result, record_path
+from gengap.model.job import Training
 
 CHECKPOINTS = f"*step-{'[0-9]' * 11}.ckpt"
 """Whole ones and half-written ones, and no file of another program."""
@@ -29,7 +32,6 @@ class RunDirectory:
         self.record = self.path / "run.json"
         self.checkpoints = self.path / "checkpoints"
         self.progress = self.path / ".progress.json"
-        self.spare = self.path / ".spare.zip"
         self._lock = self.path / ".lock"
 
     @property
@@ -69,13 +71,21 @@ class RunDirectory:
         except (FileNotFoundError, ValueError):
             return {}
 
-    def holds(self, fingerprint: str) -> bool:
-        """Whether all results are here, and come from the training with this fingerprint."""
-        complete = all(path.exists() for path in self.results)
-        return complete and self.read_record().get("fingerprint") == fingerprint
+    def result(self, training: Training) -> Result:
+        return _Trained(
+            folder=self.path,
+            name=self.policy.name,
+            settings=training.fingerprint,
+            outputs=(self.policy.name,),
+            depends_on=training.depends_on,
+            training=training,
+        )
+
+    def holds(self, training: Training) -> bool:
+        return not self.result(training).why_stale()
 
     def clear_results(self) -> None:
-        for path in (*reversed(self.results), self.spare):
+        for path in (*reversed(self.results), record_path(self.path, self.policy.name)):
             path.unlink(missing_ok=True)
 
     def clear_work(self) -> None:
@@ -92,23 +102,28 @@ class RunDirectory:
             with atomic(path) as temporary:
                 temporary.write_bytes(contents[path.name])
 
-    def write_spare(self, contents: dict[str, bytes]) -> None:
-        """Keep the results where Snakemake, which deletes them before any job, does not look."""
-        with atomic(self.spare) as temporary, ZipFile(temporary, "w") as archive:
-            for name, content in contents.items():
-                archive.writestr(name, content)
 
-    def drop_spare(self) -> None:
-        """Make the next job train anew. A job that is just finishing keeps its spare."""
-        if not self.busy():
-            self.spare.unlink(missing_ok=True)
+@dataclass(frozen=True, kw_only=True)
+class _Trained(Result):
+    training: Training
 
-    def read_spare(self, fingerprint: str) -> dict[str, bytes] | None:
-        """The spare results, if they are whole and come from this training."""
-        try:
-            with ZipFile(self.spare) as archive:
-                contents = {path.name: archive.read(path.name) for path in self.results}
-        except (FileNotFoundError, BadZipFile, KeyError):
+    def why_stale(self, *, whole: bool = True) -> str | None:
+        folder = RunDirectory(self.folder)
+        if problem := super().why_stale():
+            return problem
+        if not folder.curve.exists():
+            return f"{folder.curve} is missing"
+        return None if folder.read_record() else f"{folder.record} is missing or damaged"
+
+    def reconstruct(self) -> Record | None:
+        """From `run.json`, which under gengap 0.1 did not list the files that were read."""
+        folder = RunDirectory(self.folder)
+        facts = folder.read_record() if folder.policy.exists() else {}
+        if not facts or facts.get("fingerprint") not in fingerprints(self.training):
             return None
-        record = json.loads(contents[self.record.name])
-        return contents if record["fingerprint"] == fingerprint else None
+        return self.as_found(facts.get("read", self.declared()))
+
+
+def fingerprints(training: Training) -> set[str]:
+    """Those that this training's files may bear: its own, and the one that 0.1 gave it."""
+    return {training.fingerprint, release.training_fingerprint(training) or training.fingerprint}

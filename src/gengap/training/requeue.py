@@ -8,6 +8,8 @@ import os
 import subprocess
 import threading
 import time
+from collections.abc import Sequence
+from pathlib import Path
 
 from gengap.training.directory import RunDirectory
 
@@ -16,18 +18,23 @@ MARGIN_SECONDS = 20
 log = logging.getLogger(__name__)
 
 
-def requeue_before_time_limit(folder: RunDirectory) -> float:
+def requeue_before_time_limit(folders: Sequence[RunDirectory]) -> float:
     """Arrange it for the Slurm job of this process, and return the seconds until then."""
     job = os.environ.get("SLURM_JOB_ID")
     end = job and _slurm("squeue", "--noheader", "--format=%e", f"--jobs={job}")
     if not job or not end or not end.isdigit():
         return float("inf")
     seconds = max(int(end) - time.time() - MARGIN_SECONDS, 1)
-    before = set(folder.checkpoints.glob("step-*"))
+
+    def saved() -> set[Path]:
+        checkpoints = {path for folder in folders for path in folder.checkpoints.glob("step-*")}
+        return checkpoints | {folder.policy for folder in folders if folder.policy.exists()}
+
+    before = saved()
 
     def requeue() -> None:
         # A job that saved nothing would come back for ever; a retry may get further.
-        if set(folder.checkpoints.glob("step-*")) - before:
+        if saved() - before:
             log.info("The time limit is near; job %s goes back in the queue.", job)
             _slurm("scontrol", "requeue", job)  # Slurm answers with SIGTERM
 

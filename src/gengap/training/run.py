@@ -5,7 +5,7 @@ import logging
 import socket
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,6 +15,7 @@ from typing import Any
 import onnx
 
 from gengap.errors import DivergedError
+from gengap.identity import reads
 from gengap.model.job import Training
 from gengap.model.world import WorldSpec
 from gengap.policies.needs import metadata_for
@@ -32,6 +33,25 @@ FORMAT = 1
 log = logging.getLogger(__name__)
 
 
+def train_together(
+    runs: Mapping[Path, Training],
+    *,
+    checkpoint_seconds: float = 300,
+    threads: int = 1,
+    gpu: bool = True,
+    study_runs: int = 1,
+) -> dict[Path, Exception]:
+    """Train runs of one agent and task, each in its folder, and return the errors of those that
+    failed. `study_runs` is how many such runs the whole study has."""
+    errors = {}
+    for path, training in runs.items():
+        try:
+            train(training, path, checkpoint_seconds=checkpoint_seconds, threads=threads, gpu=gpu)
+        except Exception as error:
+            errors[path] = error
+    return errors
+
+
 def train(
     training: Training,
     directory: str | Path,
@@ -39,23 +59,20 @@ def train(
     checkpoint_seconds: float = 300,
     threads: int = 1,
     gpu: bool = True,
-    spare: bool = False,
     build_trainer: Callable[[Training, Machine], Trainer] | None = None,
 ) -> Path:
     """Train, or resume, and return the policy file. Results of the same settings are kept.
 
-    With `spare`, a hidden copy of the results brings them back if they were deleted.
     `build_trainer` stands in for the learner's engine.
     """
     folder = RunDirectory(directory)
-    with folder.locked():
-        if folder.holds(training.fingerprint):
+    with folder.locked(), reads.watching():
+        if folder.holds(training):
             log.info("%s is already trained with these settings.", folder.policy)
-        elif spare and (contents := folder.read_spare(training.fingerprint)):
-            log.info("An earlier job finished this run; putting its results back.")
-            folder.publish(contents)
         else:
             folder.clear_results()
+            reads.note_named(training.deciding())
+            reads.note_matching(training.depends_on)
             device, warning = choose_device(gpu)
             if warning:
                 log.warning("%s\n%s\n%s", "!" * 80, warning, "!" * 80)
@@ -66,7 +83,7 @@ def train(
             job.warnings += [warning] if warning else []
             # Signals are taken over after the engine has started, because Ray claims SIGTERM.
             with closing(build(training, job.machine)) as trainer, StopRequest() as stop:
-                job.run(trainer, checkpoint_seconds, stop, spare)
+                job.run(trainer, checkpoint_seconds, stop)
         folder.clear_work()
     return folder.policy
 
@@ -76,13 +93,13 @@ class _Job:
 
     def __init__(self, training: Training, folder: RunDirectory, machine: Machine) -> None:
         self.training, self.folder, self.machine = training, folder, machine
-        self.checkpoints = Checkpoints(folder.checkpoints, training.fingerprint)
+        self.checkpoints = Checkpoints(folder.checkpoints, training)
         self.curve = Curve(training.learner.steps)
         self.warnings: list[str] = []
         self.resumed_at: list[int] = []
         self.started = time.monotonic()  # moved back by the time of earlier jobs
 
-    def run(self, trainer: Trainer, interval: float, stop: StopRequest, spare: bool) -> None:
+    def run(self, trainer: Trainer, interval: float, stop: StopRequest) -> None:
         self._resume(trainer)
         try:
             self._advance(trainer, interval, stop)
@@ -100,15 +117,15 @@ class _Job:
             cause = str(error) or "unknown cause"
             log.warning("Training diverged at step %d: %s", trainer.steps, cause)
             policy = diverged_policy(self.training.world, cause)
-        record = json.dumps(self._record(trainer, cause), indent=2, default=str) + "\n"
+        read = reads.seen(outside=self.folder.path)
+        record = json.dumps(self._record(trainer, cause) | {"read": read}, indent=2, default=str) + "\n"
         contents = {
             self.folder.policy.name: policy,
             self.folder.curve.name: self.curve.csv().encode(),
             self.folder.record.name: record.encode(),
         }
-        if spare:
-            self.folder.write_spare(contents)
         self.folder.publish(contents)
+        self.folder.result(self.training).adopt(read)
         log.info("Wrote %s after %d steps.", self.folder.policy, trainer.steps)
 
     def _advance(self, trainer: Trainer, interval: float, stop: StopRequest) -> None:

@@ -1,0 +1,146 @@
+"""What a training job and an evaluation job do with their runs. One run's failure, even a crash
+of its process, leaves the others their results."""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Self
+
+from gengap.errors import GengapError
+from gengap.evaluation.stored import StoredEpisodes
+from gengap.files import write_text
+from gengap.model.agent import TrainedAgent
+from gengap.model.job import Training
+from gengap.model.run import Run
+from gengap.pipeline.design import Design
+from gengap.pipeline.logs import job_log, log_error
+from gengap.processes import CrashError, apart
+from gengap.training.directory import RunDirectory
+from gengap.training.requeue import requeue_before_time_limit
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Member:
+    """One run of a job."""
+
+    name: str
+    training: Training | None
+    episodes: StoredEpisodes
+    training_log: Path
+    evaluation_log: Path
+
+    @classmethod
+    def of(cls, design: Design, run: Run) -> Self:
+        trained = isinstance(design.study.agents[run.agent], TrainedAgent)
+        return cls(
+            run.path,
+            design.training(run).canonical() if trained else None,
+            StoredEpisodes.of(design.evaluation(run).canonical(), design.layout.directory(run)),
+            design.layout.log("train", run),
+            design.layout.log("evaluate", run),
+        )
+
+    @property
+    def folder(self) -> RunDirectory:
+        return RunDirectory(self.episodes.folder)
+
+
+def train_members(
+    members: Sequence[Member],
+    agent: TrainedAgent,
+    threads: int,
+    study_runs: int,
+    submitted: bool,
+    shared_log: Path,
+) -> None:
+    """`study_runs` is how many runs of this agent and task the study has. `submitted` says that
+    this is a cluster's job, which may have a time limit."""
+    interval = agent.checkpoint_seconds
+    if submitted:
+        interval = min(interval, requeue_before_time_limit([x.folder for x in members]) / 3)
+
+    def train(some: Sequence[Member]) -> list[str]:
+        from gengap.training.run import train_together  # here, so a broken torch shows in the log
+
+        runs = {each.folder.path: each.training for each in some if each.training}
+        errors = train_together(
+            runs, checkpoint_seconds=interval, threads=threads, gpu=agent.gpu, study_runs=study_runs
+        )
+        failed = [each for each in some if each.folder.path in errors]
+        for each in failed:
+            log_error(each.training_log, errors[each.folder.path])
+        return [each.name for each in failed]
+
+    if len(members) == 1:
+        if train(members):
+            raise SystemExit(1)
+        return
+    due = [each for each in members if each.training and not each.folder.holds(each.training)]
+    for each in due:
+        write_text(each.training_log, f"It shares a job, whose log is {shared_log}.\n")
+    try:
+        failed = apart(partial(train, due))
+    except CrashError as error:
+        log.warning("Together, %s. The runs go on one at a time.", error)
+        failed = [x.name for x in due if _fails(partial(train, [x]), x.training_log)]
+    if failed:
+        # No evaluation job follows a job that has failed.
+        _evaluate_each([each for each in due if each.name not in failed], threads)
+        _give_up(failed, [each.training_log for each in due if each.name in failed])
+
+
+def evaluate_members(members: Sequence[Member], threads: int) -> None:
+    if len(members) == 1:
+        members[0].episodes.complete(threads)
+    elif failed := _evaluate_each(members, threads):
+        _give_up([each.name for each in failed], [each.evaluation_log for each in failed])
+
+
+def evaluate_part(member: Member, number: int, of: int, threads: int) -> None:
+    member.episodes.part(number, of).complete(threads, [member.episodes])
+
+
+def join_parts(member: Member, count: int) -> None:
+    parts = [member.episodes.part(number, count) for number in range(1, count + 1)]
+    member.episodes.complete(sources=parts)
+    for part in parts:
+        part.remove()
+
+
+def _evaluate_each(members: Sequence[Member], threads: int) -> list[Member]:
+    """Each in a process of its own, so that it is seen to read its own files and no other's.
+    Returns those that failed."""
+
+    def evaluate(member: Member) -> None:
+        write_text(member.evaluation_log, "")
+        with job_log(member.evaluation_log):
+            member.episodes.complete(threads)
+
+    if not (due := [each for each in members if each.episodes.why_stale()]):
+        return []
+    import_module("gengap.evaluation.run")  # once for all
+    import_module("gengap.simulators.build").world_class(due[0].episodes.job.world.kind)
+    return [each for each in due if _fails(partial(evaluate, each), each.evaluation_log)]
+
+
+def _fails(work: Callable[[], object], own_log: Path) -> bool:
+    """Whether the work, done apart, raises an error or returns a list of failures."""
+    try:
+        return bool(apart(work))
+    except SystemExit as ending:
+        if not isinstance(ending.code, str):  # the whole job is being stopped
+            raise
+        log_error(own_log, GengapError(ending.code.removeprefix("Error: ")))
+    except Exception as error:
+        log_error(own_log, error)
+    return True
+
+
+def _give_up(names: Sequence[str], logs: Iterable[Path]) -> None:
+    lines = (f"  {name}: see {path}" for name, path in zip(names, logs, strict=True))
+    raise GengapError("\n".join([f"{len(names)} of this job's runs failed:", *lines]))

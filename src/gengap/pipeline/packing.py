@@ -1,0 +1,138 @@
+"""Which runs share a job. Short runs would otherwise spend most of their time starting up."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from math import ceil
+from typing import Literal, NamedTuple
+
+from gengap.errors import GengapError
+from gengap.model.agent import TrainedAgent
+from gengap.model.run import Run
+from gengap.pipeline import resources
+from gengap.pipeline.design import Design
+from gengap.pipeline.resources import Needs
+
+Stage = Literal["train", "evaluate"]
+MAX_RUNS = 256
+"""In one job, unless `runs_per_job` says otherwise."""
+
+
+class Room(NamedTuple):
+    """What the machine or the cluster offers the jobs of one stage and agent."""
+
+    jobs: int
+    """How many can run side by side."""
+    mem_mb: float
+    runtime: float
+    """The most minutes that one may ask for."""
+    worthwhile: float = 0
+    """Seconds of work that a job should have, even if that leaves places empty."""
+
+
+class Pack(NamedTuple):
+    """The runs of one job. They are of one task and agent, and in the study's order."""
+
+    runs: tuple[Run, ...]
+
+    @property
+    def path(self) -> str:
+        """Like a run's. It names the first and the last run, so a job can work out the others:
+        every run between them is either in the pack or needs nothing."""
+        first, last = self.runs[0], self.runs[-1]
+        if first == last:
+            return first.path
+        ends = (".".join(run.path.split("/")[2:]) for run in (first, last))
+        return f"{first.task}/{first.agent}/{'..'.join(ends)}"
+
+
+class Packer:
+    """Gives each run that is due one job in each stage. Runs that are asked for together may
+    share it, so a job never does more than the targets need."""
+
+    def __init__(
+        self,
+        design: Design,
+        is_due: Callable[[Stage, Run], bool],
+        room: Callable[[Stage, str, int], Room],
+    ) -> None:
+        """`room` takes the stage, the agent and the threads of one job."""
+        self.design, self._is_due, self._room = design, is_due, room
+        self._packs: dict[Stage, dict[Run, Pack]] = {"train": {}, "evaluate": {}}
+
+    def packs(self, stage: Stage, runs: Iterable[Run]) -> list[Pack]:
+        """The jobs that these runs need."""
+        due, assigned = [run for run in runs if self._is_due(stage, run)], self._packs[stage]
+        if stage == "evaluate":
+            self.packs("train", due)
+        stretches = list(self._stretches(stage, {run for run in due if run not in assigned}))
+        seconds = sum(self.needs(stage, stretch).seconds for stretch in stretches)
+        for stretch in stretches:
+            count = ceil(len(stretch) / self._size(stage, stretch, seconds))
+            for number in range(count):
+                start, end = (len(stretch) * n // count for n in (number, number + 1))
+                pack = Pack(stretch[start:end])
+                assigned.update(dict.fromkeys(pack.runs, pack))
+        return list({id(assigned[run]): assigned[run] for run in due}.values())
+
+    def assigned(self, stage: Stage) -> list[Run]:
+        """The runs that have been given a job."""
+        return list(self._packs[stage])
+
+    def named(self, stage: Stage, task: str, agent: str, name: str) -> Pack:
+        """The inverse of `Pack.path`."""
+        ends = [self.design.run(task, agent, end.replace(".", "/")) for end in name.split("..")]
+        if (pack := self._packs[stage].get(ends[0])) and pack.runs[-1] == ends[-1]:
+            return pack
+        group = self.design.groups[task, agent]
+        if not (runs := group[group.index(ends[0]) : group.index(ends[-1]) + 1]):
+            raise GengapError(f"the study has no runs {name}")
+        return Pack(tuple(runs))
+
+    def threads(self, stage: Stage, run: Run) -> int:
+        agent, settings = self.design.study.agents[run.agent], self.design.study.evaluation
+        if stage == "train" and isinstance(agent, TrainedAgent):
+            return agent.threads
+        instances = len(self.design.evaluated_instances(run))
+        return min(settings.threads, ceil(instances / settings.jobs))
+
+    def needs(self, stage: Stage, runs: tuple[Run, ...], attempt: int = 1) -> Needs:
+        run, study = runs[0], self.design.study
+        agent, threads = study.agents[run.agent], self.threads(stage, run)
+        world = self.design.families[run.task].world
+        if stage == "train" and isinstance(agent, TrainedAgent):
+            return resources.training(world, agent, attempt, threads, len(runs))
+        episodes = len(self.design.evaluated_instances(run)) * study.evaluation.episodes
+        share = episodes // study.evaluation.jobs
+        return resources.evaluation(world, share, attempt, threads, len(runs))
+
+    def _stretches(self, stage: Stage, runs: set[Run]) -> Iterator[tuple[Run, ...]]:
+        """Unbroken by a due run that is not among them. An evaluation job waits for one training
+        job at most, so that one failure holds up no other job's runs."""
+        trainings = self._packs["train"] if stage == "evaluate" else {}
+        for key in sorted({(run.task, run.agent) for run in runs}):
+            due = [run for run in self.design.groups[key] if self._is_due(stage, run)]
+            for (wanted, _), stretch in groupby(due, lambda x: (x in runs, id(trainings.get(x)))):
+                if wanted:
+                    yield tuple(stretch)
+
+    def _size(self, stage: Stage, runs: tuple[Run, ...], seconds_in_all: float) -> int:
+        run, study = runs[0], self.design.study
+        agent = study.agents[run.agent]
+        if stage == "train":
+            alone = getattr(agent, "engine", None) != "native"
+        else:
+            alone = study.evaluation.jobs > 1
+        if alone or len(runs) == 1:
+            return 1
+        if stated := agent.runs_per_job or study.runs_per_job:
+            return stated
+        room = self._room(stage, run.agent, self.threads(stage, run))
+        share = min(max(seconds_in_all / room.jobs, room.worthwhile), seconds_in_all)
+        wanted = ceil(len(runs) * share / self.needs(stage, runs).seconds - 1e-9)
+
+        def overflows(count: int) -> bool:
+            needs = self.needs(stage, runs[:count])
+            return needs.mem_mb > room.mem_mb or needs.runtime > room.runtime
+
+        return max(1, bisect_right(range(1, min(wanted, MAX_RUNS) + 1), False, key=overflows))

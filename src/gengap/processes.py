@@ -1,0 +1,60 @@
+"""Work that must not take its caller down, nor leave modules or simulators behind in it."""
+
+import multiprocessing
+import signal
+import traceback
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from typing import Any, TypeVar
+
+from gengap.errors import GengapError
+
+Value = TypeVar("Value")
+
+
+class CrashError(GengapError):
+    """The process ended without an answer, as by a segmentation fault or for lack of memory."""
+
+
+def apart(work: Callable[[], Value]) -> Value:
+    """Do the work in a fork of this process. SIGTERM is passed on, and then ends both."""
+    fork = multiprocessing.get_context("fork")
+    receiver, sender = fork.Pipe(duplex=False)
+    child = fork.Process(target=_answer, args=(work, sender))
+    child.start()
+    sender.close()
+    stopped: list[int] = []
+
+    def pass_on(number: int, _frame: object) -> None:
+        stopped.append(number)
+        child.terminate()
+
+    previous = signal.signal(signal.SIGTERM, pass_on)
+    try:
+        # The work's own children may hold the pipe open after it has died.
+        while not receiver.poll(0.2) and child.is_alive():
+            pass
+        answer = receiver.recv() if receiver.poll() else None
+    except EOFError:
+        answer = None
+    finally:
+        child.join()
+        signal.signal(signal.SIGTERM, previous)
+    if stopped:
+        raise SystemExit(128 + signal.SIGTERM)
+    if answer is None:
+        code = child.exitcode or 0
+        cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+        raise CrashError(f"the process ended abruptly ({cause})")
+    if isinstance(answer, BaseException):
+        raise answer
+    return answer[0]
+
+
+def _answer(work: Callable[[], Any], sender: Connection) -> None:
+    try:
+        sender.send([work()])
+    except (GengapError, KeyboardInterrupt, SystemExit) as error:
+        sender.send(error)
+    except Exception:  # not every error can be pickled
+        sender.send(RuntimeError(traceback.format_exc()))

@@ -1,0 +1,65 @@
+"""A study's runs carried out in the working folder as the workflow does, but without Snakemake,
+whose many processes would take far longer."""
+
+from pathlib import Path
+from unittest import mock
+
+import gengap.training.native  # noqa: F401 (once, and not in every fork)
+from gengap.evaluation import run as evaluation
+from gengap.pipeline import jobs
+from gengap.pipeline.agenda import Agenda
+from gengap.pipeline.design import Design
+from gengap.pipeline.prepare import tried
+from gengap.processes import apart
+from gengap.study.loading import parse_study
+
+
+class PlainHead:
+    """Snakemake on one core, with nothing forced."""
+
+    decides, submits, forced = True, False, set()
+
+    def force(self, files):
+        pass
+
+    def side_by_side(self, threads):
+        return 1
+
+    def site_setting(self, name):
+        return ""
+
+    def stated_limit(self, rule, resource):
+        return float("inf")
+
+
+def design_of(stated):
+    study = parse_study(stated)
+    trials = {task: tried(study, task) for task in study.tasks}
+    families = {task: trial.family for task, trial in trials.items()}
+    return Design(study, families, {task: trial.read for task, trial in trials.items()})
+
+
+def carry_out(stated, dry=False):
+    """The runs that were trained, and the agent and parameter values of each instance played."""
+    agenda = Agenda(design := design_of(stated), PlainHead(), print)
+    evaluations = agenda.packer.packs("evaluate", design.runs)
+    trainings = agenda.packer.packs("train", design.runs)
+    trained = [run.path for pack in trainings for run in pack.runs]
+    if dry:
+        return trained, [run.path for pack in evaluations for run in pack.runs]
+    agenda.chores().do()
+    tally, evaluate = Path(".played"), evaluation.evaluate
+    tally.write_text("")
+
+    def counting(job, **options):
+        with tally.open("a") as file:
+            file.writelines(f"{(job.agent, *x.values())!r}\n" for x in job.instances.values())
+        return evaluate(job, **options)
+
+    with mock.patch.object(evaluation, "evaluate", counting):
+        for pack in trainings:
+            members, agent = agenda.members(pack), design.study.agents[pack.runs[0].agent]
+            apart(lambda: jobs.train_members(members, agent, 1, 1, False, Path("log")))  # noqa: B023
+        for pack in evaluations:
+            apart(lambda: jobs.evaluate_members(agenda.members(pack), 1))  # noqa: B023
+    return trained, [eval(line) for line in tally.read_text().splitlines()]
