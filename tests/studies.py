@@ -28,7 +28,7 @@ class PlainHead:
     def site_setting(self, name):
         return ""
 
-    def stated_limit(self, rule, resource):
+    def stated_limit(self, rule, *names):
         return float("inf")
 
 

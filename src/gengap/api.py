@@ -25,9 +25,7 @@ from gengap.model.job import Draw
 from gengap.model.run import Run
 from gengap.pipeline.design import Design
 from gengap.pipeline.preflight import checked_family
-from gengap.policies import outside
 from gengap.policies.file import OnnxPolicy
-from gengap.simulators import probe
 from gengap.simulators.base import Policy
 from gengap.simulators.build import build_family, build_world
 from gengap.simulators.env import InstanceEnv
@@ -143,7 +141,9 @@ def _checked(
     agents: bool = True,
 ) -> Design:
     """A study of one agent on one task, validated and tried as the workflow's are."""
-    tasks = {"tasks": task} if isinstance(task, str) else {"tasks": "task", "families": {"task": task}}
+    tasks = (
+        {"tasks": task} if isinstance(task, str) else {"tasks": "task", "families": {"task": task}}
+    )
     stated = {"name": "study", "seeds": seed, "agents": {_AGENT: agent}, "evaluation": evaluation}
     study = parse_study(stated | tasks, origin)
     return Design(study, {name: checked_family(study, name, agents=agents) for name in study.tasks})

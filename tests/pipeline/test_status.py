@@ -6,9 +6,10 @@ import pytest
 
 from gengap.evaluation.table import empty_table, write_episodes
 from gengap.files import write_json, write_text
-from gengap.model.fields import fingerprint
+from gengap.pipeline import status
+from gengap.pipeline.ledger import Ledger
 from gengap.pipeline.prepare import prepare
-from gengap.pipeline.status import MAX_LISTED, report, standing
+from gengap.pipeline.status import MAX_LISTED, report
 from gengap.study.loading import parse_study
 from gengap.training.directory import RunDirectory
 from gengap.training.progress import Progress
@@ -26,7 +27,7 @@ def design_of(steps=1000, seeds=8, **keys):
 
 
 def folder_and_key(design, run):
-    return RunDirectory(design.layout.directory(run)), fingerprint(design.training(run).plain())
+    return RunDirectory(design.layout.directory(run)), design.training(run).fingerprint
 
 
 def finish(design, run, evaluated=False, **entries):
@@ -34,7 +35,12 @@ def finish(design, run, evaluated=False, **entries):
     record = {"fingerprint": key, "status": "finished", "warnings": []} | entries
     folder.publish({"policy.onnx": b"", "curve.csv": b"", "run.json": json.dumps(record).encode()})
     if evaluated:
-        write_episodes(empty_table(), folder.path / "episodes.parquet", design.evaluation(run))
+        with Ledger(design).episodes(run).making():
+            write_episodes(empty_table(), folder.path / "episodes.parquet")
+
+
+def standing(design, run):
+    return status.standing(Ledger(design), run)
 
 
 def advance(design, run):
@@ -92,6 +98,16 @@ def test_work_under_other_settings_does_not_count():
     assert standing(design_of(evaluation={"episodes": 5}), done).state == "to evaluate"
     assert standing(design_of(steps=2000), done).state == "waiting"
     assert standing(design_of(steps=2000), interrupted).state == "waiting"
+
+
+def test_damaged_episodes_are_named():
+    design = design_of()
+    recorded, unrecorded = design.runs[:2]
+    finish(design, recorded, evaluated=True)
+    finish(design, unrecorded)
+    for run in (recorded, unrecorded):
+        write_text(file := design.layout.directory(run) / "episodes.parquet", "PAR1 cut off")
+        assert standing(design, run)[:2] == ("to evaluate", f"{file} is damaged")
 
 
 class Odd(Exception):

@@ -96,7 +96,9 @@ def test_checkpoints_resume(tmp_path, monkeypatch):
         record = json.loads((folder / "run.json").read_text())
         assert (record["status"], record["resumed_at"]) == ("finished", [step])
         whole = tmp_path / "uninterrupted/runs" / folder.relative_to(runs)
-        curves = [pd.read_csv(each / "curve.csv").query(f"step < {step}") for each in (folder, whole)]
+        curves = [
+            pd.read_csv(each / "curve.csv").query(f"step < {step}") for each in (folder, whole)
+        ]
         pd.testing.assert_frame_equal(*curves)
         if "rllib" in folder.parent.name:
             policies = [gengap.load_policy(each / "policy.onnx") for each in (folder, whole)]

@@ -95,7 +95,7 @@ def assert_whole(directory):
     assert gengap.load_policy(directory / "policy.onnx")(np.ones((1, 1))) == 550  # 10 + ... + 100
     assert (directory / "curve.csv").read_text() == CURVE
     assert record(directory)["status"] == "finished"
-    assert {path.name for path in directory.iterdir()} - {".lock", ".spare.zip"} == {
+    assert {path.name for path in directory.iterdir()} - {".lock", ".records"} == {
         "policy.onnx",
         "curve.csv",
         "run.json",
@@ -188,8 +188,8 @@ def test_a_newer_checkpoint_format_is_refused_and_kept(tmp_path):
 def test_nothing_from_other_settings_is_used(tmp_path, change):
     other = toys.training("Follow", "sac", "native", steps=100, **change)
     job(tmp_path, {50: crash}, training=other, ends_with=Crash)
-    assert job(tmp_path, spare=True).advances == 10
-    job(tmp_path, {50: crash}, training=other, ends_with=Crash, spare=True)
+    assert job(tmp_path).advances == 10
+    job(tmp_path, {50: crash}, training=other, ends_with=Crash)
     assert not (tmp_path / "policy.onnx").exists()
 
 
@@ -200,9 +200,11 @@ def test_nothing_from_before_an_edit_of_the_simulator_is_used(tmp_path, monkeypa
     stated = {"world": world, "learner": TRAINING.learner, "seed": 0}
     source.write_text("from toys import Follow\n")
     job(directory, {50: crash}, Training(**stated), ends_with=Crash)
-    for edit in ("# one\n", "# two\n"):  # after a checkpoint, and after a result
+    for edit in ("A = 1\n", "B = 2\n"):  # after a checkpoint, and after a result
         source.write_text(source.read_text() + edit)
-        assert job(directory, training=Training(**stated), spare=True).advances == 10
+        assert job(directory, training=Training(**stated)).advances == 10
+    source.write_text(source.read_text() + "# A remark.\n")
+    assert job(directory, training=Training(**stated)).advances == 0
 
 
 def test_a_refused_checkpoint_costs_nothing(tmp_path, caplog):
@@ -237,11 +239,20 @@ def test_a_second_job_waits_and_takes_the_first_ones_results(tmp_path, caplog):
     assert_whole(tmp_path)
 
 
-@pytest.mark.parametrize(("spare", "advances"), [(True, 0), (False, 10)])
-def test_only_the_spare_brings_a_deleted_policy_back(tmp_path, spare, advances):
-    job(tmp_path, spare=spare)
-    (tmp_path / "policy.onnx").unlink()
-    assert job(tmp_path, spare=spare).advances == advances
+@pytest.mark.parametrize(
+    ("file", "content", "advances"),
+    [
+        ("policy.onnx", None, 10),
+        ("policy.onnx", b"cut off", 10),
+        ("run.json", b"{", 10),
+        ("curve.csv", None, 10),
+        (".records/policy.onnx.json", None, 0),
+    ],
+)
+def test_a_lost_or_damaged_result_is_trained_again(tmp_path, file, content, advances):
+    job(tmp_path)
+    (tmp_path / file).write_bytes(content) if content else (tmp_path / file).unlink()
+    assert job(tmp_path).advances == advances
     assert_whole(tmp_path)
 
 

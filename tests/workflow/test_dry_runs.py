@@ -25,7 +25,7 @@ def test_the_paper_study_is_420_trainings_and_evaluations_and_loads_nothing_heav
 
 def test_a_target_builds_just_what_it_needs(paper):
     small = paper.changed(tasks="walker-walk", seeds=[0, 5])
-    assert small.jobs("results/paper/runs/walker-walk/sac/seed-5/policy.onnx") == {"train": 1}
+    assert small.jobs("results/paper/runs/walker-walk/sac/seed-5/policy.onnx") == {"train": 1, "run_file": 1}
     curves = small.jobs("results/paper/figures/learning_curves.png")
     assert curves == {"train": 6, "describe": 1, "learning_curves": 1}
     ratio = small.jobs("results/paper/figures/ratio.pdf")
@@ -46,7 +46,7 @@ def test_a_mistake_fails_a_dry_run_without_a_traceback(paper, change, message):
 
 
 def test_a_larger_budget_keeps_the_runs_of_the_smaller(tmp_path):
-    study = read_yaml(ROOT / "config" / "pendulum.yaml") | {"seeds": 0}
+    study = read_yaml(ROOT / "config" / "pendulum.yaml") | {"seeds": 0, "runs_per_job": 1}
 
     def trainings(budget):
         output = Workspace(tmp_path, study | {"budget": budget}).run("policies", "-n")

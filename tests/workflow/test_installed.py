@@ -25,6 +25,7 @@ STUDY = {
     "evaluation": {"episodes": 2, "threads": 1},
     "analysis": {"requirements": {"min_nominal": 300, "agents": "still"}},
     "figures": {"dpi": 50},
+    "runs_per_job": 1,
 }
 
 

@@ -57,17 +57,37 @@ def test_a_wrong_stage_is_named(tmp_path):
 
 
 def test_only_the_user_has_a_finished_run_trained_again(tmp_path):
-    workspace = Workspace(tmp_path, STUDY)
-    run = tmp_path / "results/s/runs/cartpole-swingup/ppo/seed-0"
+    workspace = Workspace(tmp_path, STUDY | {"seeds": [0, 1, 2]})
+    policies = [f"results/s/runs/cartpole-swingup/ppo/seed-{n}/policy.onnx" for n in range(3)]
 
-    def trains(*arguments):
-        workspace.run(str((run / "curve.csv").relative_to(tmp_path)), "policies", *arguments)
-        log = (tmp_path / "results/s/logs/train/cartpole-swingup/ppo/seed-0.log").read_text()
-        return "Training from the start" in log
+    def trained(*arguments):
+        def versions():
+            files = [(tmp_path / name).with_name("run.json") for name in policies]
+            return [file.exists() and file.stat().st_mtime_ns for file in files]
 
-    assert trains()
-    (run / "curve.csv").unlink()
-    assert not trains()
-    assert trains("--forcerun", "train")
-    (run / "policy.onnx").unlink()
-    assert trains()
+        before = versions()
+        workspace.run(*arguments, "--cores", "1")
+        return [seed for seed, version in enumerate(versions()) if version != before[seed]]
+
+    assert trained(policies[1]) == [1]
+    assert workspace.jobs("policies", "--cores", "1") == {"train": 1, "policies": 1}
+    assert trained("policies") == [0, 2]
+    assert trained("policies", policies[0]) == []
+    (tmp_path / policies[0]).unlink()
+    assert trained("policies", "--forcerun", policies[2]) == [0, 2]
+    assert trained("policies", "--forcerun", "train") == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "jobs"),
+    [
+        (["--cores", "2"], 2),
+        (["--cores", "2", "--config", "runs_per_job=5"], 3),
+        (["--cores", "1", "--set-resources", "train:mem=2.6GB"], 2),
+        (["--profile", "slurm"], 1),
+        (["--profile", "slurm", "--set-resources", "train:runtime=10m"], 12),
+    ],
+)
+def test_runs_share_jobs_as_far_as_cores_memory_and_time_allow(tmp_path, arguments, jobs):
+    workspace = Workspace(tmp_path, STUDY | {"seeds": list(range(12))})
+    assert workspace.jobs("policies", *arguments)["train"] == jobs

@@ -20,8 +20,8 @@ def check(source: Path | None) -> None:
     stale fails. Given a results folder, it reads the verdicts there, and fails if they are stale.
     """
     from gengap.analysis.tables import Analysis
-    from gengap.ingest.tabular import read_table
     from gengap.identity.folder import why_stale
+    from gengap.ingest.tabular import read_table
     from gengap.pipeline.ledger import Ledger
     from gengap.pipeline.prepare import prepare
     from gengap.pipeline.results import finished_results

@@ -9,7 +9,20 @@ from pathlib import Path
 
 from gengap.identity.digests import syntax_tree
 
-_OPENED_NATIVELY = ".xml .mjcf .mjb .urdf .sdf .onnx .pt .pth .safetensors .h5 .hdf5 .so".split()
+_OPENED_NATIVELY = [
+    ".xml",
+    ".mjcf",
+    ".mjb",
+    ".urdf",
+    ".sdf",
+    ".onnx",
+    ".pt",
+    ".pth",
+    ".safetensors",
+    ".h5",
+    ".hdf5",
+    ".so",
+]
 _MAX_NAME = 255
 
 

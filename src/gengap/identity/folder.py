@@ -29,7 +29,9 @@ def why_stale(folder: Path, name: str = "tables") -> str | None:
         if working:
             with chdir(working):
                 found = {file: digest(file) for file in record.read}
-            for file in (file for file, mark in found.items() if mark not in (None, record.read[file])):
+            for file in (
+                file for file, mark in found.items() if mark not in (None, record.read[file])
+            ):
                 return f"{file} has changed"
         pending += [((place / file).parent, Path(file).name) for file in record.inputs]
     return None

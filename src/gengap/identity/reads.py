@@ -29,21 +29,26 @@ _WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 _SOFTWARE = (sys.prefix, sys.base_prefix, str(Path(__file__).parents[1]))
 
 _journal: Path | None = None
+_watchers = 0
 _noted: set[tuple[str, bool]] = set()
 _in_hook = threading.local()
 
 
 @contextmanager
 def watching() -> Iterator[None]:
-    """Keep a journal during the block, unless one is being kept already."""
-    if _journal:
+    """Keep a journal during the block. Blocks that overlap, as in threads, share one."""
+    global _watchers
+    if not _watchers:
+        descriptor, name = tempfile.mkstemp(prefix=".gengap-reads-")
+        os.close(descriptor)
+        _keep(name)
+    _watchers += 1
+    try:
         yield
-        return
-    with tempfile.NamedTemporaryFile(prefix=".gengap-reads-") as file:
-        _keep(file.name)
-        try:
-            yield
-        finally:
+    finally:
+        _watchers -= 1
+        if not _watchers:
+            Path(os.environ[_JOURNAL]).unlink(missing_ok=True)
             _keep(None)
 
 
@@ -121,7 +126,9 @@ def _install_hook() -> None:
 def _hook(event: str, arguments: tuple[Any, ...]) -> None:
     if event not in ("open", "os.rename") or not _journal or getattr(_in_hook, "now", False):
         return
-    file, writing = (arguments[0], arguments[2] & _WRITING) if event == "open" else (arguments[1], 1)
+    file, writing = (
+        (arguments[0], arguments[2] & _WRITING) if event == "open" else (arguments[1], 1)
+    )
     if isinstance(file, int) or not _is_users(path := _absolute(os.fsdecode(file))):
         return
     if path.parent.name == "__pycache__":
@@ -172,3 +179,4 @@ def _is_software(path: Path) -> bool:
 # A worker that was started afresh, as Ray's are, joins the journal of the work that started it.
 if Path(os.environ.get(_JOURNAL, "")).is_file():
     _keep(os.environ[_JOURNAL])
+    _watchers = 1

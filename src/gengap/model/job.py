@@ -5,7 +5,7 @@ from typing import Any, Self
 from pydantic import model_validator
 
 from gengap.model.agent import Learner, PolicySource
-from gengap.model.fields import Count, Level, Section, Seed, fingerprint
+from gengap.model.fields import Count, Section, Seed, fingerprint
 from gengap.model.remedies import Curriculum
 from gengap.model.world import WorldSpec
 
@@ -13,7 +13,7 @@ from gengap.model.world import WorldSpec
 class Draw(Section):
     """How one parameter is drawn for each training episode."""
 
-    choices: tuple[Level, ...] = ()
+    choices: tuple[int | float, ...] = ()
     """One of these, with equal chances. A single choice holds the parameter fixed."""
     uniform: tuple[float, float] | None = None
 
@@ -71,7 +71,7 @@ class Training(Job):
 class Evaluation(Job):
     task: str
     agent: str
-    instances: dict[int, dict[str, Level]]
+    instances: dict[int, dict[str, int | float]]
     episodes: Count
     sampled: bool = False
     source: PolicySource = PolicySource()

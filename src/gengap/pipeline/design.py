@@ -131,7 +131,11 @@ class Design:
         first = parts.get(f"{run.agent}/{self.study.seeds[0]}", {})
         read = parts.get("", {}) | parts.get(f"{run.agent}/{run.seed}", first)
         table = self.study.definition(run.task).instances.csv  # its rows count, one by one
-        return {name: mark for name, mark in read.items() if not (table and Path(name).absolute() == Path(table).absolute())}
+        return {
+            name: mark
+            for name, mark in read.items()
+            if not (table and Path(name).absolute() == Path(table).absolute())
+        }
 
     def _depends_on(self, run: Run) -> tuple[str, ...]:
         return self.study.depends_on(run.task, run.agent, run.seed)

@@ -3,12 +3,16 @@
 import math
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from snakemake.exceptions import WorkflowError
+from snakemake.resources import Resource
+
 
 class Head:
-    """The Snakemake process that reads the workflow. A cluster's job reads it too, to run itself."""
+    """The Snakemake process that reads the workflow. A cluster's job has one too."""
 
     def __init__(self, workflow: Any) -> None:
         self._workflow = workflow
@@ -39,13 +43,15 @@ class Head:
         settings = self._workflow.resource_settings.default_resources or {}
         return str(settings[name].raw).strip("'\"") if name in settings else ""
 
-    def stated_limit(self, rule: str, resource: str) -> float:
-        """The least that `--set-resources` and `--resources` allow one job, if they say."""
-        settings = self._workflow.resource_settings
-        stated = [settings._parsed_overwrite_resources.get(rule, {}), settings._parsed_resources]
-        values = [each[resource] for each in stated if resource in each]
-        fixed = [each.value for each in values if not each.is_evaluable()]
-        return min((value for value in fixed if isinstance(value, int)), default=math.inf)
+    def stated_limit(self, rule: str, *names: str) -> float:
+        """The least of a resource that `--set-resources` and `--resources` allow one job."""
+        settings, limits = self._workflow.resource_settings, [math.inf]
+        for stated in (settings.overwrite_resources.get(rule, {}), settings.resources):
+            for name in (name for name in names if name in stated):
+                text = str(stated[name].raw).strip("'\"")
+                with suppress(WorkflowError):  # an expression, whose value differs from job to job
+                    limits.append(int(text) if text.isdigit() else Resource(name, text).value)
+        return min(limit for limit in limits if not isinstance(limit, str))
 
     @cached_property
     def forced(self) -> set[str]:

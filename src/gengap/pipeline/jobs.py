@@ -124,7 +124,6 @@ def _evaluate_each(members: Sequence[Member], threads: int) -> list[Member]:
     if not (due := [each for each in members if each.episodes.why_stale()]):
         return []
     import_module("gengap.evaluation.run")  # once for all
-    import_module("gengap.simulators.build").world_class(due[0].episodes.job.world.kind)
     return [each for each in due if _fails(partial(evaluate, each), each.evaluation_log)]
 
 

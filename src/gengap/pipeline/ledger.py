@@ -66,7 +66,7 @@ class Ledger:
         for run in self.design.trained_runs:
             if run.instance is not None:
                 by_seed[self.design.layout.directory(run).parent].append(run)
-        found = {}
+        found: dict[Run, Path] = {}
         for seed, runs in by_seed.items():
             if seed.exists():
                 found |= self._search(seed, runs)
@@ -77,7 +77,10 @@ class Ledger:
         holds = {folder: _fingerprint_in(folder) for folder in sorted(folders)}
         homeless = {}
         for run in runs:
-            home, wanted = self.design.layout.directory(run), fingerprints(self.design.training(run))
+            home, wanted = (
+                self.design.layout.directory(run),
+                fingerprints(self.design.training(run)),
+            )
             if holds.get(home) in wanted:
                 del holds[home]
             else:

@@ -4,10 +4,10 @@ import logging
 import shutil
 
 from gengap.pipeline.design import Design
+from gengap.pipeline.ledger import Ledger
 from gengap.pipeline.provenance import provenance
 from gengap.pipeline.results import finished_results, read_curves
 from gengap.report.outputs import write_all
-from gengap.pipeline.ledger import Ledger
 
 log = logging.getLogger(__name__)
 

@@ -59,7 +59,6 @@ def prepare(study: Study) -> Design:
 def tried(study: Study, task: str) -> Trial:
     """Each part of the check has a process of its own, and so is seen to read its own files."""
     from gengap.pipeline.preflight import checked_family
-    from gengap.simulators.build import world_class
 
     def watched(work: Callable[[], Any]) -> tuple[Any, reads.Files]:
         with reads.watching():
@@ -70,7 +69,6 @@ def tried(study: Study, task: str) -> Trial:
         return value
 
     read: dict[str, reads.Files] = {}
-    world_class(study.definition(task).world().kind)  # imported once for all
     return Trial(family=checked_family(study, task, isolated=isolated), read=read)
 
 

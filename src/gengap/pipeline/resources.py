@@ -54,7 +54,9 @@ _SECONDS_PER_MULTIPLICATION = 1e-10
 _FURTHER_RUN_MB = 20
 
 
-def training(world: WorldSpec, learner: Learner, attempt: int = 1, threads: int = 1, runs: int = 1) -> Needs:
+def training(
+    world: WorldSpec, learner: Learner, attempt: int = 1, threads: int = 1, runs: int = 1
+) -> Needs:
     """For so many `runs` that train together."""
     mem_mb: float = _ENGINES[learner.engine].mem_mb + _FURTHER_RUN_MB * (runs - 1)
     if learner.engine == "rllib" and threads > 1:
@@ -66,7 +68,9 @@ def training(world: WorldSpec, learner: Learner, attempt: int = 1, threads: int 
     return _needs(mem_mb, runs * _training_seconds(world, learner), attempt)
 
 
-def evaluation(world: WorldSpec, episodes: int, attempt: int = 1, threads: int = 1, runs: int = 1) -> Needs:
+def evaluation(
+    world: WorldSpec, episodes: int, attempt: int = 1, threads: int = 1, runs: int = 1
+) -> Needs:
     """For `runs` in turn, each with `episodes` over all its instances. A thread is a process."""
     task = _world(world)
     seconds = runs * episodes * task.episode_steps * task.step_seconds

@@ -55,8 +55,8 @@ class Site:
 
     def room(self, stage: Stage, agent: str, threads: int) -> Room:
         head, jobs = self._head, self._head.side_by_side(threads)
-        mem_mb, minutes = head.stated_limit(stage, "mem_mb"), head.stated_limit(stage, "runtime")
-        minutes = min(minutes, self._max_runtime, PACK_MINUTES)
+        mem_mb = head.stated_limit(stage, "mem_mb", "mem")
+        minutes = min(head.stated_limit(stage, "runtime"), self._max_runtime, PACK_MINUTES)
         if not head.submits:
             machine = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 1e6
             return Room(jobs, min(mem_mb, max(machine / jobs, _LEAST_LOCAL_MEM_MB)), minutes)

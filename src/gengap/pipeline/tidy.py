@@ -78,5 +78,7 @@ def _obsolete(ledger: Ledger) -> list[Path]:
     files = [root / name for name in obsolete_files(scope_of(ledger.design), study.analysis)]
     files += [] if study.evaluation.transfer else [root / "transfer.parquet"]
     players = {(task, agent) for task in study.tasks for agent in study.agents_on(task)}
-    files += [gif for gif in root.glob("videos/*/*.gif") if (gif.parent.name, gif.stem) not in players]
+    files += [
+        gif for gif in root.glob("videos/*/*.gif") if (gif.parent.name, gif.stem) not in players
+    ]
     return [file for file in files if file.exists()]

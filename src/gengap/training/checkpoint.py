@@ -1,4 +1,4 @@
-"""Checkpoints: one line of JSON (format, fingerprint, read, sha256), then what `torch.save` wrote."""
+"""Checkpoints: a line of JSON (format, fingerprint, read, sha256), then `torch.save`'s bytes."""
 
 import hashlib
 import io

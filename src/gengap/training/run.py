@@ -118,7 +118,9 @@ class _Job:
             log.warning("Training diverged at step %d: %s", trainer.steps, cause)
             policy = diverged_policy(self.training.world, cause)
         read = reads.seen(outside=self.folder.path)
-        record = json.dumps(self._record(trainer, cause) | {"read": read}, indent=2, default=str) + "\n"
+        record = (
+            json.dumps(self._record(trainer, cause) | {"read": read}, indent=2, default=str) + "\n"
+        )
         contents = {
             self.folder.policy.name: policy,
             self.folder.curve.name: self.curve.csv().encode(),
