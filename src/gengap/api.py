@@ -24,7 +24,7 @@ from gengap.model.fields import Interval
 from gengap.model.job import Draw
 from gengap.model.run import Run
 from gengap.pipeline.design import Design
-from gengap.pipeline.preflight import checked_family
+from gengap.pipeline.direct import checked_design
 from gengap.policies.file import OnnxPolicy
 from gengap.simulators.base import Policy
 from gengap.simulators.build import build_family, build_world
@@ -145,8 +145,7 @@ def _checked(
         {"tasks": task} if isinstance(task, str) else {"tasks": "task", "families": {"task": task}}
     )
     stated = {"name": "study", "seeds": seed, "agents": {_AGENT: agent}, "evaluation": evaluation}
-    study = parse_study(stated | tasks, origin)
-    return Design(study, {name: checked_family(study, name, agents=agents) for name in study.tasks})
+    return checked_design(parse_study(stated | tasks, origin), agents=agents)
 
 
 def _definition(task: Task) -> FamilyDefinition:

@@ -25,7 +25,10 @@ def test_the_paper_study_is_420_trainings_and_evaluations_and_loads_nothing_heav
 
 def test_a_target_builds_just_what_it_needs(paper):
     small = paper.changed(tasks="walker-walk", seeds=[0, 5])
-    assert small.jobs("results/paper/runs/walker-walk/sac/seed-5/policy.onnx") == {"train": 1, "run_file": 1}
+    assert small.jobs("results/paper/runs/walker-walk/sac/seed-5/policy.onnx") == {
+        "train": 1,
+        "run_file": 1,
+    }
     curves = small.jobs("results/paper/figures/learning_curves.png")
     assert curves == {"train": 6, "describe": 1, "learning_curves": 1}
     ratio = small.jobs("results/paper/figures/ratio.pdf")

@@ -33,6 +33,9 @@ try:
 except GengapError as error:
     raise WorkflowError(str(error)) from None
 
+for warning in DESIGN.warnings if HEAD.decides else ():
+    logger.warning(f"Warning: {warning}")
+
 STUDY = DESIGN.study
 SCOPE = scope_of(DESIGN)
 ROOT = DESIGN.layout.root

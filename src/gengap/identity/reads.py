@@ -79,7 +79,7 @@ def note_named(settings: Any) -> None:
     if isinstance(settings, dict | list):
         for each in settings.values() if isinstance(settings, dict) else settings:
             note_named(each)
-    elif isinstance(settings, str):
+    elif _journal and isinstance(settings, str):
         names = module_files(settings.partition(":")[0]) if is_import_path(settings) else [settings]
         for name in filter(os.path.isfile, names):
             note(name)

@@ -40,6 +40,11 @@ class Design:
                     "agent runs on: see its `tasks` and `budget`"
                 )
 
+    @property
+    def warnings(self) -> list[str]:
+        """What pre-flight found that is no error."""
+        return [f"{task}: {x}" for task, family in self.families.items() for x in family.warnings]
+
     @cached_property
     def runs(self) -> list[Run]:
         runs = []

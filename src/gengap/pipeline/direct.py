@@ -1,5 +1,6 @@
 """A study that trains nothing, run here and now without Snakemake."""
 
+import warnings
 from pathlib import Path
 
 from gengap.evaluation.run import evaluate
@@ -14,8 +15,17 @@ from gengap.report.outputs import write_all
 from gengap.study import Study
 
 
+def checked_design(study: Study, *, agents: bool = True) -> Design:
+    """With the workflow's pre-flight checks, made in this process."""
+    families = {task: checked_family(study, task, agents=agents) for task in study.tasks}
+    design = Design(study, families)
+    for warning in design.warnings:
+        warnings.warn(warning, stacklevel=4)
+    return design
+
+
 def evaluate_directly(study: Study, directory: Path, workers: int) -> None:
-    design = Design(study, {task: checked_family(study, task) for task in study.tasks})
+    design = checked_design(study)
     directory.mkdir(parents=True, exist_ok=True)  # fail before the work, not after it
     scope = scope_of(design)
     tables = {run: evaluate(design.evaluation(run), workers=workers) for run in design.runs}

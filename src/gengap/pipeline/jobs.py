@@ -5,8 +5,8 @@ import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Self
 
 from gengap.errors import GengapError
@@ -123,7 +123,8 @@ def _evaluate_each(members: Sequence[Member], threads: int) -> list[Member]:
 
     if not (due := [each for each in members if each.episodes.why_stale()]):
         return []
-    import_module("gengap.evaluation.run")  # once for all
+    for path in ("gengap.evaluation.run", due[0].episodes.job.world.simulator.world):
+        resolve_name(path)  # imported once for all
     return [each for each in due if _fails(partial(evaluate, each), each.evaluation_log)]
 
 

@@ -43,15 +43,11 @@ def checked_family(
 
 def _try_family(study: Study, task: str) -> Family:
     definition = study.definition(task)
-    reads.note_named(definition.world().stated())
     world, family = build_family(definition)
-    if task in study.families:
-        probe.check_playable(world, family.points[family.nominal])
-        probe.check_repeatable(world, family.points[family.nominal])
-        for name in family.varying():
-            if definition.parameters[name].verify:
-                probe.check_effect(world, family, name)
-    return family
+    if task not in study.families:
+        return family
+    verified = [name for name, parameter in definition.parameters.items() if parameter.verify]
+    return probe.tried_out(world, family, verified)
 
 
 def _unlike_seeds(study: Study, task: str, name: str) -> tuple[int, ...]:
@@ -83,7 +79,7 @@ def _try_agent(study: Study, family: Family, task: str, name: str, seed: int) ->
         _check_learner(agent, family, build_world(training.world))
         return
     spec, source = family.world_for(agent), agent.source(task, seed)
-    reads.note_named([spec.stated(), source.stated()])
+    reads.note_named(source.stated())
     world, nominal = build_world(spec), family.points[family.nominal]
     controller = controller_for(source, world)
     if isinstance(agent, OutsideAgent):

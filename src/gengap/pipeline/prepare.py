@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -69,6 +70,7 @@ def tried(study: Study, task: str) -> Trial:
         return value
 
     read: dict[str, reads.Files] = {}
+    resolve_name(study.definition(task).world().simulator.world)  # imported once for all
     return Trial(family=checked_family(study, task, isolated=isolated), read=read)
 
 

@@ -24,31 +24,12 @@ class Needs(NamedTuple):
     seconds: float  # expected, for the work alone
 
 
-class _World(NamedTuple):
-    step_seconds: float
-    observation_size: int
-    episode_steps: int = 500
-
-
 class _Engine(NamedTuple):
     mem_mb: int  # with room for CUDA or the compiler
     step_seconds: float  # on top of the simulator's
     pass_seconds: float  # for one pass through a network, on top of the arithmetic
 
 
-_DOMAINS = {
-    "fish": _World(4e-4, 24),
-    "humanoid": _World(1e-3, 67),
-    "manipulator": _World(1e-3, 44),
-    "swimmer": _World(1.5e-3, 61),
-    "walker": _World(6e-4, 24),
-}
-_KINDS = {
-    "dm_control": _World(2e-4, 17),
-    "gymnasium": _World(2e-4, 64, 1000),
-    "python": _World(1e-3, 64, 1000),
-    "traffic": _World(2e-2, 64),
-}
 _ENGINES = {"native": _Engine(2500, 1e-4, 3e-4), "rllib": _Engine(3000, 4e-4, 1e-3)}
 _SECONDS_PER_MULTIPLICATION = 1e-10
 _FURTHER_RUN_MB = 20
@@ -62,7 +43,7 @@ def training(
     if learner.engine == "rllib" and threads > 1:
         mem_mb += 600 * (threads + 1)  # Ray itself, and a process for each env runner
     if isinstance(settings := learner.hyperparameters, OffPolicy):
-        transition_bytes = 4 * (2 * _world(world).observation_size + 32)
+        transition_bytes = 4 * (2 * world.effort.observation_size + 32)
         copies = 4  # reading a checkpoint holds the replay buffer several times over
         mem_mb += runs * copies * min(learner.steps, settings.buffer_size) * transition_bytes / 1e6
     return _needs(mem_mb, runs * _training_seconds(world, learner), attempt)
@@ -72,7 +53,7 @@ def evaluation(
     world: WorldSpec, episodes: int, attempt: int = 1, threads: int = 1, runs: int = 1
 ) -> Needs:
     """For `runs` in turn, each with `episodes` over all its instances. A thread is a process."""
-    task = _world(world)
+    task = world.effort
     seconds = runs * episodes * task.episode_steps * task.step_seconds
     return _needs(1000 + 600 * threads + episodes * 1e-3, seconds, attempt)
 
@@ -83,17 +64,12 @@ def analysis(episodes: int, attempt: int = 1) -> Needs:
 
 
 def _training_seconds(world: WorldSpec, learner: Learner) -> float:
-    engine, task, settings = _ENGINES[learner.engine], _world(world), learner.hyperparameters
+    engine, task, settings = _ENGINES[learner.engine], world.effort, learner.hyperparameters
     weights = sum(a * b for a, b in pairwise((task.observation_size, *settings.hidden)))
     one_pass = engine.pass_seconds + settings.batch_size * weights * _SECONDS_PER_MULTIPLICATION
     update = ALGORITHMS[learner.algorithm].network_passes * one_pass
     step = task.step_seconds + engine.step_seconds
     return learner.steps * step + settings.updates_in(learner.steps) * update
-
-
-def _world(spec: WorldSpec) -> _World:
-    usual = _KINDS[spec.kind]
-    return _DOMAINS.get(spec.name.partition("-")[0], usual) if spec.kind == "dm_control" else usual
 
 
 def _needs(mem_mb: float, seconds: float, attempt: int) -> Needs:

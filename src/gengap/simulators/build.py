@@ -2,6 +2,7 @@
 
 from pkgutil import resolve_name
 
+from gengap.identity import reads
 from gengap.model.family import Family
 from gengap.model.world import WorldSpec
 from gengap.simulators.base import World
@@ -13,6 +14,7 @@ from gengap.study.instances import spell_out
 
 
 def build_world(spec: WorldSpec, threads: int = 1) -> World:
+    reads.note_named([spec.stated(), spec.import_path])
     plain = unlinked(spec)
     own = {name: target for name, target in plain.targets.items() if not target.disturbance}
     world = resolve_name(spec.simulator.world)(plain.model_copy(update={"targets": own}))
