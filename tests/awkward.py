@@ -88,6 +88,15 @@ class Worn(Cart):
         return super().reset(seed=seed)
 
 
+class Careless(Cart):
+    def __init__(self, settings, pace=1.0):
+        self.pace, self.gain = pace, settings.pop("gain")
+
+    def step(self, action):
+        action *= self.gain
+        return super().step(action)
+
+
 class Troubled(Cart):
     """At pace 2 and step `when`, does what `how` says."""
 

@@ -1,8 +1,11 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import pytest
+from awkward import ahead, family
 from gymnasium.utils.env_checker import check_env
 
 import gengap
@@ -86,6 +89,20 @@ def test_unstable_physics_is_not_played_on(tmp_path, monkeypatch):
 def test_a_parameter_that_names_nothing_is_an_error(simulator, target, message):
     with pytest.raises(GengapError, match=message):
         make(simulator, 1.0, **target)
+
+
+def test_an_environment_may_edit_its_arguments_and_its_action():
+    task = family("Careless", settings={"gain": 2}) | {"action_repeat": 5}
+    episodes = gengap.evaluate(ahead, task, episodes=2)
+    assert episodes["return"].tolist() == [30, 30, 60, 60, 90, 90]
+
+
+def test_stock_cheetah_leaves_neither_a_notice_nor_a_log_file(tmp_path):
+    code = "import gengap; gengap.make({'gymnasium': 'HalfCheetah-v5', 'parameters': %s})"
+    parameters = {"frame_skip": {"values": 5}}
+    command = [sys.executable, "-c", code % parameters]
+    assert subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stderr == b""
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_delay_shifts_the_actions():

@@ -16,6 +16,7 @@ from dmc_reference import (
 
 from gengap.errors import GengapError
 from gengap.model.world import Target
+from gengap.simulators.build import build_world
 from gengap.simulators.dmc.batched import BatchedSimulator
 from gengap.simulators.dmc.plain import PlainSimulator
 
@@ -223,3 +224,14 @@ def test_no_display_is_needed_and_nothing_is_printed(tmp_path):
         [sys.executable, "-c", script], env=bare, cwd=tmp_path, capture_output=True
     )
     assert (run.returncode, run.stdout, run.stderr) == (0, b"", b"")
+
+
+def test_threads_change_no_result():
+    spec = scaled_world("cheetah-run").spec
+    starts, played = [({"scale": 0.5 + seed / 4}, seed) for seed in range(5)], []
+    for threads in (1, 3):
+        world = build_world(spec, threads)
+        simulator = world.simulator(5)
+        played.append(episodes(simulator, feedback(world), starts, steps=20))
+        assert simulator._scene.nthread == threads
+    np.testing.assert_equal(*played)

@@ -68,6 +68,15 @@ class Rebuilt(Sled):
         return model, mujoco.MjData(model)
 
 
+class Reloaded(Sled):
+    """Draws its cargo anew for each episode."""
+
+    def reset_model(self):
+        self.model.body("sled").mass = self.np_random.uniform(2, 3)
+        mujoco.mj_setConst(self.model, self.data)
+        return super().reset_model()
+
+
 def laden_hopper():
     env = gym.make("Hopper-v5")
     env.unwrapped.model.body("thigh").mass[0] += 4
@@ -79,7 +88,7 @@ def laden_hopper():
 def importable(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     Path("sled.xml").write_text(SLED)
-    for thing in (Sled, Rebuilt, laden_hopper):
+    for thing in (Sled, Rebuilt, Reloaded, laden_hopper):
         monkeypatch.setattr(toys, thing.__name__, thing, raising=False)
 
 
@@ -102,6 +111,7 @@ def trajectory(env):
 GRAVITY = {"mujoco": "option.gravity"}
 OFF_CENTRE = {"mujoco": "body.ipos", "elements": "sled", "components": 0}
 MASS = {"mujoco": "body.mass", "elements": "sled"}
+EVERY_MASS = {"mujoco": "body.mass", "relative": True}
 
 
 @pytest.mark.parametrize("gravity", [9.81, 12])
@@ -134,6 +144,11 @@ def test_an_argument_that_edits_the_model_combines_with_a_mujoco_parameter():
     assert episodes["return"].tolist() == pytest.approx([5, 3, 2, 6 - 1.962], rel=0.02)
 
 
+def test_a_reset_may_edit_what_no_parameter_sets():
+    speed = speeds(family(GRAVITY, [5.0], "Reloaded", gravity=10))
+    assert speed[5] - speed[10] == pytest.approx(1, rel=0.03)
+
+
 def test_an_edit_that_changes_the_models_layout_keeps_them_too():
     task = family(OFF_CENTRE, [0.01], cargo=1)
     assert speeds(task) == pytest.approx({0.01: 4 - 1.962, 0: 4 - 1.962}, rel=0.02)
@@ -146,11 +161,17 @@ def test_the_friction_of_a_pair_holds_in_both_directions(action):
     assert speeds(task, action) == pytest.approx({0.05: 5.5, 0.4: 2, 0.2: 4}, rel=0.03)
 
 
+LOADABLE = family({"mujoco": "geom.mass", "relative": True}, [2.0])
+LOADABLE["parameters"]["cargo"] = {"values": [0.0, 1.0]}
+
+
 @pytest.mark.parametrize(
     ("task", "message"),
     [
         (family({"mujoco": "geom.mass", "relative": True}, [2.0], cargo=1), "use body.mass"),
         (family(OFF_CENTRE, [0.01], view=True), "step 10 differs from that of the untouched"),
+        (family(EVERY_MASS, [2.0], "Reloaded"), "overwrites body_mass at every reset"),
+        (LOADABLE, "use body.mass"),
         (family(GRAVITY, [5.0], "Rebuilt"), "has other parts than"),
         (family({"mujoco": "actuator.gear", "elements": "north"}, [5.0]), "has 6 components"),
     ],

@@ -17,6 +17,7 @@ from gengap.simulators.dmc.domains import DOMAINS
 from gengap.simulators.dmc.plain import PlainSimulator
 from gengap.simulators.dmc.suite import SuiteTask, split_name, start
 from gengap.simulators.dmc.task import Scene
+from gengap.simulators.mjcf.compiler import compiled
 from gengap.simulators.mjcf.models import arrays, differences
 
 
@@ -68,7 +69,9 @@ class DmcWorld(World):
         return self._plain(self._suite.environment)
 
     def untouched(self) -> Simulator:
-        stock = mujoco.MjModel.from_xml_string
+        def stock(xml: str, assets: dict[str, bytes]) -> mujoco.MjModel:
+            return compiled(mujoco.MjSpec.from_string(xml, include=assets, assets=assets))
+
         return self._plain(lambda _, seed: self._suite.environment_on(stock, seed))
 
     def _plain(self, environment: Callable[[Point, int], control.Environment]) -> Simulator:

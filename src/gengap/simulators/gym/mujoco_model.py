@@ -7,11 +7,12 @@ with and without a point's values, and only the difference is written into the e
 import copy
 import logging
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+import gymnasium as gym
 import mujoco
 import numpy as np
 
@@ -19,12 +20,20 @@ from gengap.errors import GengapError
 from gengap.model.world import Target
 from gengap.simulators import mjcf
 from gengap.simulators.base import Point
-from gengap.simulators.mjcf.compiler import compiled
+from gengap.simulators.mjcf.compiler import RESCALING_NOTICE, compiled
 from gengap.simulators.mjcf.masses import pin_inertials
 from gengap.simulators.mjcf.models import arrays, differences, owner_of
 
+log = logging.getLogger(__name__)
+
+
+def _warn(message: str) -> None:
+    if RESCALING_NOTICE not in message:
+        log.warning(message)
+
+
 # Left alone, MuJoCo writes its warnings to a file in the working directory.
-mujoco.set_mju_user_warning(logging.getLogger(__name__).warning)
+mujoco.set_mju_user_warning(_warn)
 
 _UNSTABLE = [
     int(mujoco.mjtWarning.mjWARN_BADQPOS),
@@ -69,15 +78,32 @@ def step_seconds(env: Any) -> float:
 class ModelEditor:
     """Puts the values of a world's `mujoco` parameters in force in its environments."""
 
-    def __init__(self, env: Any, targets: Mapping[str, Target]) -> None:
-        """Refuses a target that cannot be varied in `env`, which nothing has edited yet."""
+    def __init__(self, env: gym.Env, targets: Mapping[str, Target]) -> None:
+        """Refuses a target that cannot be varied. `env` is untouched, and is not played after."""
         self._targets = targets
         self._arguments: Hashable = ()
         self._edit_at = lru_cache(1)(self._work_out)  # the slots of an evaluation share a point
-        self._stock = self._authored = _AuthoredModel(env)
-        nudged = [self._stock.nudged(each) for each in targets.values() if each.mujoco]
+        self._edits = [each for each in targets.values() if each.mujoco]
+        self._checked: list[set[int]] = []
+        self._stock = self._authored = stock = self._authored_in(env.unwrapped)
+        nudged = {each: arrays(mjcf.nudged_model(stock.load, each)) for each in self._edits}
         # Then the nominal model is replaced as well, so that pre-flight sees what that does.
-        self._always_replace = not all(map(self._stock.has_layout_of, nudged))
+        self._always_replace = not all(map(stock.has_layout_of, nudged.values()))
+        for target, fields in nudged.items():
+            if lost := _undone_by_reset(env, stock.changes(fields)):
+                raise GengapError(
+                    f"the environment overwrites {lost} at every reset, which would undo "
+                    f"{target.mujoco}: name only `elements` or `components` that it leaves alone, "
+                    "or vary an `argument` instead"
+                )
+
+    def _authored_in(self, env: Any) -> "_AuthoredModel":
+        authored = _AuthoredModel(env)
+        if authored.pinned not in self._checked:
+            for target in self._edits:
+                authored.check_masses(target)
+            self._checked.append(authored.pinned)
+        return authored
 
     def stock_value(self, parameter: str) -> float:
         return mjcf.stock_value(self._stock.load, self._targets[parameter])
@@ -85,7 +111,7 @@ class ModelEditor:
     def edit(self, env: Any, arguments: Hashable, point: Point) -> None:
         """Environments that were built from equal `arguments` have equal models."""
         if arguments != self._arguments:
-            self._authored, self._arguments = _AuthoredModel(env), arguments
+            self._authored, self._arguments = self._authored_in(env), arguments
         changes, replacement = self._edit_at(self._authored, tuple(point.items()))
         rest_before = env.model.qpos0.copy()
         if replacement:
@@ -125,9 +151,9 @@ class _AuthoredModel:
                 "parameters cannot edit it: vary an `argument` of its constructor instead"
             )
         edits = differences(self._base, self._live)
-        self._pinned = _bodies_in(edits)
+        self.pinned = _bodies_in(edits)
         if edits:
-            pin_inertials(self._spec, self._pinned)
+            pin_inertials(self._spec, self.pinned)
             compiled(self._spec)
             with suppress(ValueError):  # the edits then stay `own`, out of the parameters' reach
                 self._spec.copy_back(env.model)
@@ -141,16 +167,13 @@ class _AuthoredModel:
     def has_layout_of(self, other: Fields) -> bool:
         return all(self._base[name] == other[name] for name in _SIZES)
 
-    def nudged(self, target: Target) -> Fields:
-        """The model slightly off stock. Refuses a target that contends with the constructor."""
-        if self._pinned and not str(target.mujoco).lower().startswith("body."):
+    def check_masses(self, target: Target) -> None:
+        """Refuse a target that would reach, through geoms, a mass that the constructor set."""
+        if self.pinned and not str(target.mujoco).lower().startswith("body."):
             plain = arrays(compiled(self._file.copy()))
             moved = differences(plain, arrays(mjcf.nudged_model(self._file.copy, target)))
-            if _bodies_in(moved) & self._pinned:
+            if _bodies_in(moved) & self.pinned:
                 raise self._contested("a body's mass or inertia", "use body.mass, or ")
-        fields = arrays(mjcf.nudged_model(self.load, target))
-        self.changes(fields)
-        return fields
 
     def changes(self, edited: Fields) -> Fields:
         """The new value of each field of the environment's model that `edited` has changed."""
@@ -173,6 +196,25 @@ class _AuthoredModel:
         )
 
 
+def _undone_by_reset(env: Any, changes: Fields) -> str | None:
+    """A field in which some change is gone after a reset, if there is one."""
+    core = env.unwrapped
+    stock = _read(core.model, changes)
+    stated = {
+        name: new
+        for name, new in changes.items()
+        if new.ndim and new.shape == stock[name].shape and not _DERIVED.fullmatch(name)
+    }
+    stock, after = {name: stock[name] for name in stated}, []
+    for fields in (stated, stock):
+        _write(core.model, fields)
+        env.reset(seed=0)
+        after.append(_read(core.model, stated))
+    _write(core.model, stock)
+    changed, kept = differences(stock, stated), differences(*after)
+    return next((name for name in changed if (changed[name] > kept.get(name, False)).any()), None)
+
+
 def _unequal(one: Fields, other: Fields) -> list[str]:
     return [name for name, x in other.items() if one[name].tobytes() != x.tobytes()]
 
@@ -184,6 +226,10 @@ def _close(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 def _bodies_in(masks: Fields) -> set[int]:
     """The bodies whose mass or inertia the masks of `differences` mark."""
     return {int(body) for name in _INERTIAL if name in masks for body in masks[name].nonzero()[0]}
+
+
+def _read(model: mujoco.MjModel, names: Iterable[str]) -> Fields:
+    return {name: np.array(getattr(owner_of(model, name), name)) for name in names}
 
 
 def _write(model: mujoco.MjModel, fields: Fields) -> None:

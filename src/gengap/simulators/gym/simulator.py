@@ -100,8 +100,9 @@ class GymSimulator(Simulator):
         self._playing = episode = self._episodes[slot]
         episode.steps, episode.infos = episode.steps + 1, []
         for _ in range(self._action_repeat):
-            observation, reward, terminated, truncated, info = env.step(action)
-            episode.infos.append(dict(info))  # an environment may fill the same dict again
+            # Copies, since an environment may edit its action, and fill the same dict again.
+            observation, reward, terminated, truncated, info = env.step(action.copy())
+            episode.infos.append(dict(info))
             total += float(reward)
             if terminated or truncated:
                 break

@@ -2,7 +2,9 @@
 
 import inspect
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
+from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
 
@@ -34,9 +36,9 @@ class GymWorld(World):
         self._defaults = {name: each.default for name, each in signature.items()} | registered
         if not any(each.kind is each.VAR_KEYWORD for each in signature.values()):
             self._check_arguments()
-        with Watched(lambda: "while it was built"):
-            env = self._build({})
-        with env:
+        if self._creator not in DYNAMICS:
+            import_module("gengap.simulators.gym.mujoco_model")  # takes over MuJoCo's warnings
+        with Watched(lambda: "with its stock values"), self._build({}) as env:
             self._read(env)
 
     def _check_arguments(self) -> None:
@@ -66,7 +68,7 @@ class GymWorld(World):
         if any(target.mujoco for target in targets.values()):
             from gengap.simulators.gym.mujoco_model import ModelEditor
 
-            self._editor = ModelEditor(core, targets)
+            self._editor = ModelEditor(env, targets)
         dynamics = DYNAMICS.get(self._creator)
         if dynamics and env.spec and not (env.spec.additional_wrappers or env.render_mode):
             self._time_limit = env.spec.max_episode_steps or 0
@@ -89,7 +91,7 @@ class GymWorld(World):
             from gengap.simulators.gym.simulator import GymSimulator
 
             GymSimulator.make_room()
-        return self._construct(**self.spec.arguments | arguments)
+        return self._construct(**deepcopy(self.spec.arguments) | arguments)  # it may edit them
 
     def _arguments(self, point: Point) -> dict[str, Any]:
         arguments = {}

@@ -4,8 +4,11 @@ import warnings
 
 import mujoco
 
+RESCALING_NOTICE = "compiler attribute 'settotalmass' is deprecated"
+"""Both stock cheetahs use this setting."""
+
 
 def compiled(spec: mujoco.MjSpec) -> mujoco.MjModel:
-    with warnings.catch_warnings():  # both stock cheetahs use this setting
-        warnings.filterwarnings("ignore", "compiler attribute 'settotalmass' is deprecated")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", RESCALING_NOTICE)
         return spec.compile()
