@@ -1,5 +1,6 @@
 import math
 import random
+from collections import Counter
 
 import pandas as pd
 import pytest
@@ -11,6 +12,7 @@ from gengap.model.agent import TrainedAgent
 from gengap.model.family import Family
 from gengap.study.definition import FamilyDefinition
 from gengap.study.instances import spell_out, with_instances
+from gengap.training.draws import Draws
 
 
 def family(parameters, **rest):
@@ -233,3 +235,42 @@ def test_a_data_frame_replaces_the_instances():
         with_instances(built, pd.DataFrame({"road": ["ice"]}))
     with pytest.raises(GengapError, match="unknown column 'mass'"):
         with_instances(built, rows.assign(mass=1))
+
+
+def test_random_training_keeps_to_a_stated_range_and_draws_every_category():
+    road = {"values": ["dry", "icy"], "nominal": "dry"}
+    built = family({"a": {"range": [0.1, 1.5], "points": 3}, "road": road})  # a is 2 at stock
+
+    def draws(**agent):
+        found = built.draws(TrainedAgent(algorithm="ppo", steps=1, train_on="random", **agent))
+        return [draw.uniform or draw.choices for draw in found.values()]
+
+    assert draws() == [(0.1, 1.5), ("dry", "icy")]
+    assert draws(ranges={"a": [1, 3]}) == [(1, 3), ("dry",)]
+    with pytest.raises(GengapError, match="road has no range"):
+        draws(ranges={"road": [0, 1]})
+
+
+def test_bare_ranges_get_a_small_grid_or_a_sobol_design():
+    assert column(family({"a": {"range": [0, 2]}}), "a") == [0, 0.5, 1, 1.5, 2]
+    assert column(family({"a": {"range": [0, 2], "whole": True}}), "a") == [0, 1, 2]
+    assert len(column(family({name: {"range": [0, 2]} for name in "abcdef"}), "a")) == 128
+
+
+@pytest.mark.parametrize(
+    ("rows", "road"),
+    [("Dry\nicy", {}), ("dry\nicy\nicy.", {}), ("dry\nice", {"values": ["dry", "icy"]})],
+)
+def test_a_misspelt_category_is_no_new_one(tmp_path, rows, road):
+    with pytest.raises(GengapError, match=r"line \d: .*road"):
+        from_file(tmp_path, f"road\n{rows}\n", {"road": {"nominal": "dry"} | road})
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_random_training_draws_a_log_range_evenly_in_decades(whole):
+    built = family({"a": {"range": [1, 9999], "log": True, "whole": whole}})
+    draws = Draws(built.draws(TrainedAgent(algorithm="ppo", steps=1, train_on="random")))
+    drawn = [draws.point(seed)["a"] for seed in range(400)]
+    decades = Counter(int(math.log10(value)) for value in drawn)
+    assert decades == pytest.approx(dict.fromkeys(range(4), 100), abs=25)
+    assert {type(value) for value in drawn} == {int if whole else float}

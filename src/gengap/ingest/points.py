@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from gengap.errors import GengapError, unknown
-from gengap.ingest.scores.columns import flags, labels
+from gengap.ingest.scores.columns import flags, labels, skeleton
 from gengap.ingest.summaries import refuse_summary_rows
 from gengap.ingest.tabular import REMARKS, holds_numbers, numbers, read_table, where
 from gengap.model.fields import Level
@@ -52,7 +52,11 @@ def _refuse_misspelt_columns(table: pd.DataFrame, parameters: list[str]) -> None
 
 def _values(table: pd.DataFrame, name: str, nominal: Level) -> pd.Series:
     if isinstance(nominal, str):
-        return labels(table, name, text=True).astype("str")
+        text = labels(table, name, text=True).astype("str")
+        for line, value in text.drop_duplicates().items():
+            if value != nominal and skeleton(value) == skeleton(nominal):
+                raise GengapError(f"{where(table, line)}: {unknown(name, value, [nominal])}")
+        return text
     written_as_numbers = table[name].dtype == "str" and holds_numbers(table, name)
     if not isinstance(nominal, bool) or written_as_numbers:
         return numbers(table, name)

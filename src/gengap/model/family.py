@@ -161,10 +161,11 @@ class Family(Section):
         """How the agent's training episodes get their parameter values."""
         if agent.randomized:
             ranges = self.training_ranges(agent)
-            every: dict[str, Any] = {name: axis.values for name, axis in self.axes.items()}
             return {
-                name: self.draw(name, *ranges[name]) if name in ranges else Draw(choices=values)
-                for name, values in every.items()
+                name: self.draw(name, *ranges[name])
+                if name in ranges
+                else Draw(choices=axis.values)
+                for name, axis in self.axes.items()
             }
         point = self.points[self.nominal if instance is None else instance]
         return {name: Draw(choices=(value,)) for name, value in point.items()}
@@ -174,8 +175,12 @@ class Family(Section):
             if low != high or type(low) not in (bool, str):
                 raise GengapError(f"{name} has no range: its values are {list(axis.values)}")
             return Draw(choices=(low,))
+        if axis.whole and (low % 1 or high % 1):
+            raise GengapError(f"{name} takes whole numbers, so its range cannot be [{low}, {high}]")
+        if axis.log and low < high:
+            if low <= 0:
+                raise GengapError(f"{name} has `log`, so its range cannot start at {low}")
+            return Draw(uniform=(low, high), log=True, whole=axis.whole)
         if not axis.whole:
             return Draw(uniform=(low, high)) if low < high else Draw(choices=(low,))
-        if low % 1 or high % 1:
-            raise GengapError(f"{name} takes whole numbers, so its range cannot be [{low}, {high}]")
         return Draw(choices=tuple(range(int(low), int(high) + 1)))

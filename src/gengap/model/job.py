@@ -5,7 +5,7 @@ from typing import Any, Self
 from pydantic import model_validator
 
 from gengap.model.agent import Learner, PolicySource
-from gengap.model.fields import Count, Section, Seed, fingerprint
+from gengap.model.fields import Count, Level, Section, Seed, fingerprint
 from gengap.model.remedies import Curriculum
 from gengap.model.world import WorldSpec
 
@@ -13,9 +13,13 @@ from gengap.model.world import WorldSpec
 class Draw(Section):
     """How one parameter is drawn for each training episode."""
 
-    choices: tuple[int | float, ...] = ()
+    choices: tuple[Level, ...] = ()
     """One of these, with equal chances. A single choice holds the parameter fixed."""
     uniform: tuple[float, float] | None = None
+    log: bool = False
+    """With `uniform`: uniform in the logarithm."""
+    whole: bool = False
+    """With `log`: rounded down."""
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
@@ -26,7 +30,7 @@ class Draw(Section):
     @property
     def ends(self) -> tuple[float, float]:
         """The lowest and the highest value, of a parameter that is a number."""
-        values = sorted(self.uniform or self.choices)
+        values: list[Any] = sorted(self.uniform or self.choices)
         return values[0], values[-1]
 
 
@@ -71,7 +75,7 @@ class Training(Job):
 class Evaluation(Job):
     task: str
     agent: str
-    instances: dict[int, dict[str, int | float]]
+    instances: dict[int, dict[str, Level]]
     episodes: Count
     sampled: bool = False
     source: PolicySource = PolicySource()

@@ -23,6 +23,9 @@ from gengap.model.simulators import SIMULATORS
 from gengap.model.world import WorldSpec
 from gengap.study.parameter import Parameter
 
+GRID_POINTS = 5
+"""For a range that states none."""
+_BARE_RANGES, _SOBOL_POINTS = 3, 128
 _TAKEN = (
     "task agent seed instance episode episode_seed return score weight nominal fault trained_on"
 )
@@ -84,6 +87,17 @@ class FamilyDefinition(_SimulatorKeys):
         scale = {"values": builtin.SCALES, "nominal": 1.0, "std": 0.2 if normal else None}
         return {"parameters": {"scale": scale}} | data
 
+    @model_validator(mode="before")
+    @classmethod
+    def _default_design(cls, data: Any) -> Any:
+        """Bare ranges, as a search needs them, get a small grid or else a Sobol design."""
+        parameters = data.get("parameters") if isinstance(data, dict) else None
+        if not isinstance(parameters, dict) or "instances" in data:
+            return data
+        stated = [each for each in parameters.values() if isinstance(each, dict)]
+        bare = sum("range" in each and not each.get("points") for each in stated)
+        return data | {"instances": {"sobol": _SOBOL_POINTS}} if bare > _BARE_RANGES else data
+
     @field_validator("instances", mode="before")
     @classmethod
     def _read_design(cls, value: Any) -> Any:
@@ -106,7 +120,7 @@ class FamilyDefinition(_SimulatorKeys):
             raise GengapError("weights: column needs instances: {csv: FILE}")
         self._check_parameters()
         if self.instances == Instances():
-            check_size([len(p.values) or p.points or 1 for p in self.parameters.values()])
+            check_size([len(p.values) or p.points or GRID_POINTS for p in self.parameters.values()])
         return self
 
     def _check_parameters(self) -> None:

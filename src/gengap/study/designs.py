@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from gengap.errors import GengapError
 from gengap.model.axis import Axis
 from gengap.model.fields import Level
-from gengap.study.definition import check_size
+from gengap.study.definition import GRID_POINTS, check_size
 from gengap.study.parameter import Parameter
 
 Point = dict[str, Level]
@@ -22,13 +22,16 @@ def levels(name: str, parameter: Parameter, whole: bool) -> list[Level]:
         # One type for all, so that `[0.5, 1]` hands the simulator no integer.
         mixed = any(isinstance(value, float) for value in parameter.values)
         return [float(value) if mixed else value for value in parameter.values]
-    if not (parameter.range and parameter.points) or len(set(parameter.range)) == 1:
-        raise GengapError(f"parameter {name!r} needs values, or range: [low, high] with points")
-    (low, high), gaps = parameter.range, parameter.points - 1
-    if not parameter.log:
-        return [_tidy((low * (gaps - i) + high * i) / gaps) for i in range(gaps + 1)]
-    spaced = [_tidy(low * (high / low) ** (i / gaps)) for i in range(gaps + 1)]
-    return list(dict.fromkeys(map(round, spaced) if whole else spaced))
+    if not parameter.range or len(set(parameter.range)) == 1:
+        raise GengapError(f"parameter {name!r} needs values, or range: [low, high]")
+    (low, high), gaps = parameter.range, (parameter.points or GRID_POINTS) - 1
+    if parameter.log:
+        spaced = [_tidy(low * (high / low) ** (i / gaps)) for i in range(gaps + 1)]
+    else:
+        spaced = [_tidy((low * (gaps - i) + high * i) / gaps) for i in range(gaps + 1)]
+    if whole and (parameter.log or not parameter.points):  # stated even steps must come out whole
+        return list(dict.fromkeys(map(round, spaced)))
+    return list(spaced)
 
 
 def _tidy(value: float) -> float:

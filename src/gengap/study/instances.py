@@ -68,7 +68,7 @@ def _like(family: Family, row: Point) -> Point:
 def _numbered(points: list[Point], weights: list[float], nominal: Point) -> dict[str, Any]:
     if not (total := math.fsum(weights)):
         raise GengapError("every instance has weight 0")
-    found = (i for i, point in enumerate(points) if _same(point, nominal))
+    found = (i for i, point in enumerate(points) if same_point(point, nominal))
     if (position := next(found, len(points))) == len(points):
         points, weights = [*points, nominal], [*weights, 0.0]
     return {
@@ -93,7 +93,7 @@ def _nominal(name: str, parameter: Parameter, stock_value: Callable[[str], Level
     return value
 
 
-def _same(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
+def same_point(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
     return all(
         value == second[name]
         if isinstance(value, str)
@@ -127,7 +127,7 @@ def _design(
     }
     if design.one_at_a_time:
         points = designs.one_at_a_time(nominal, values)
-        repeats = [i for i, point in enumerate(points) if _same(point, nominal)][1:]
+        repeats = [i for i, point in enumerate(points) if same_point(point, nominal)][1:]
         points = [point for i, point in enumerate(points) if i not in repeats]
         return points, [1.0] * len(points)
     points = designs.grid(rows, values)
@@ -143,6 +143,12 @@ def _listed(definition: FamilyDefinition, nominal: Point) -> tuple[list[Point], 
         raise GengapError(f"{file.csv} has no column `weight`")
     lines: dict[tuple[Level, ...], int] = {}
     for line, row in rows.items():
+        for name, value in row.items():
+            known = definition.parameters[name].values
+            if isinstance(value, str) and known and value not in (*known, nominal[name]):
+                raise GengapError(
+                    f"{file.csv}, line {line}: {unknown(name, value, map(str, known))}"
+                )
         if (first := lines.setdefault(tuple(row.values()), line)) != line:
             raise GengapError(
                 f"{file.csv} lists {row} twice, on lines {first} and {line}: "

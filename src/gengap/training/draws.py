@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from gengap.model.axis import Axis
+from gengap.model.fields import Level
 from gengap.model.job import Draw, Training
 from gengap.model.remedies import Curriculum
 from gengap.simulators.base import Point, World
@@ -142,18 +144,21 @@ def draws_of(training: Training) -> Draws:
 
 def _sample(draws: dict[str, Draw], seed: int) -> Point:
     rng = np.random.default_rng([seed, 1])  # not the numbers that the simulator gets from seed
-    return {
-        name: float(rng.uniform(*draw.uniform))
-        if draw.uniform
-        else draw.choices[rng.integers(len(draw.choices))]
-        for name, draw in sorted(draws.items())
-    }
+    return {name: _value(draw, rng) for name, draw in sorted(draws.items())}
+
+
+def _value(draw: Draw, rng: np.random.Generator) -> Level:
+    if not draw.uniform:
+        return draw.choices[rng.integers(len(draw.choices))]
+    if draw.log:
+        return Axis(range=draw.uniform, log=True, whole=draw.whole).quantile(rng.random())
+    return float(rng.uniform(*draw.uniform))
 
 
 def _ladder(draw: Draw, start: float, end: float, stages: int) -> list[float]:
     """The values that a bound takes on its way from `start` to `end`."""
-    between = np.linspace(start, end, stages + 1)[1:-1].tolist()
-    if draw.uniform:
+    between = (np.geomspace if draw.log else np.linspace)(start, end, stages + 1)[1:-1].tolist()
+    if draw.uniform and not draw.whole:
         return list(dict.fromkeys(map(float, [start, *between, end])))
     return list(dict.fromkeys(map(round, [start, *between, end])))
 

@@ -53,6 +53,11 @@ def _tidy(cell: object) -> str:
     return unicodedata.normalize("NFC", " ".join(str(cell).split()))
 
 
+def skeleton(name: str) -> str:
+    """What two spellings of one name have in common."""
+    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+
+
 def label(cell: object) -> int | str:
     """A whole number however it was stored (3, 3.0 or "3,0"), and otherwise text."""
     text = _tidy(cell)
@@ -70,11 +75,11 @@ def labels(table: pd.DataFrame, column: str, *, text: bool = False) -> pd.Series
         return pd.Series(np.array(names)[codes], table.index)
     spellings: dict[str, str] = {}
     for code, name in enumerate(map(str, names)):
-        if (first := spellings.setdefault(name.casefold(), name)) != name:
+        if (first := spellings.setdefault(skeleton(name), name)) != name:
             line = table.index[np.argmax(codes == code)]
             raise GengapError(
                 f"{where(table, line)}: {column} {name!r} differs from {first!r} only in letter "
-                "case; spell them alike, or give them different names"
+                "case, width or a full stop; spell them alike, or give them different names"
             )
     return pd.Series(pd.array(list(map(str, names)), dtype="str").take(codes), table.index)
 
