@@ -14,7 +14,9 @@ WEIGHTS = np.float32([[1], [-2], [0.5]])
 
 def linear_onnx(path, batch, **metadata):
     def tensor(name, size):
-        return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [batch, size])
+        return helper.make_tensor_value_info(
+            name, onnx.TensorProto.FLOAT, [batch, size] if batch else [size]
+        )
 
     node = helper.make_node("MatMul", ["obs", "w"], ["out"])
     weights = [numpy_helper.from_array(WEIGHTS, "w")]
@@ -25,7 +27,7 @@ def linear_onnx(path, batch, **metadata):
     return str(path)
 
 
-@pytest.mark.parametrize("batch", ["any", 1])
+@pytest.mark.parametrize("batch", ["any", 1, 3, 8, None])
 def test_an_onnx_file_from_elsewhere_runs_in_batches(tmp_path, batch):
     observation = np.random.default_rng(0).normal(size=(4, 3))
     policy = outside.load(linear_onnx(tmp_path / "p.onnx", batch))

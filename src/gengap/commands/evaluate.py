@@ -18,6 +18,11 @@ import click
     help="Control steps per action, as the policy was trained.  [default: 2 on dm_control, else 1]",
 )
 @click.option("--normalization", help="The VecNormalize file of a Stable-Baselines3 policy.")
+@click.option(
+    "--observation-order",
+    type=click.Choice(["dm_control", "shimmy"], case_sensitive=False),
+    help="Shimmy sorts the parts of a dm_control observation by name.  [default: dm_control]",
+)
 @click.option("--families", metavar="STUDY", help="A study file that defines the task.")
 @click.option("--name", default="policy", show_default=True, help="In tables and figures.")
 @click.option("--workers", type=click.IntRange(1), help="Processes.  [default: one per core]")
@@ -29,6 +34,7 @@ def evaluate(
     seed: int,
     action_repeat: int | None,
     normalization: str | None,
+    observation_order: str | None,
     families: str | None,
     name: str,
     workers: int | None,
@@ -41,7 +47,12 @@ def evaluate(
     from gengap.pipeline.direct import evaluate_directly
     from gengap.study.loading import parse_study, read_yaml
 
-    agent = {"policy": policy, "normalization": normalization, "action_repeat": action_repeat}
+    agent = {
+        "policy": policy,
+        "normalization": normalization,
+        "observation_order": observation_order,
+        "action_repeat": action_repeat,
+    }
     stated = {
         "name": name,
         "tasks": task,

@@ -16,7 +16,7 @@ from gengap.errors import GengapError
 from gengap.evaluation.table import episode_table
 from gengap.model.job import Evaluation
 from gengap.policies.file import OnnxPolicy
-from gengap.policies.sources import check_repeat, controller_for
+from gengap.policies.sources import controller_for
 from gengap.simulators.base import Controller, Point, Policy, World, point_text
 from gengap.simulators.build import build_world
 from gengap.simulators.rollout import Outcome, play
@@ -34,9 +34,7 @@ def evaluate(job: Evaluation, policy: Policy | None = None, workers: int = 1) ->
     world = build_world(job.world)
     for point in job.instances.values():
         world.check(point)
-    if policy is not None:
-        check_repeat(policy, job.world)
-    controller = controller_for(job.source, world) if policy is None else lambda *_: policy
+    controller = controller_for(job.source, world, policy)
     seeds = [evaluation_seed(job.seed, episode) for episode in range(job.episodes)]
     work = partial(_play_instance, job, world, controller, seeds)
 

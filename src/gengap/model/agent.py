@@ -65,6 +65,7 @@ class PolicySource(Section):
 
     policy: str | None = None
     normalization: str | None = None
+    observation_order: Literal["shimmy"] | None = None
     options: Options = {}
     controller: str | None = None
 
@@ -146,6 +147,8 @@ class OutsideAgent(Agent):
     """An ONNX file, a Stable-Baselines3 zip, an RLlib checkpoint or `module:name`."""
     normalization: str | None = None
     """The `VecNormalize` file of a Stable-Baselines3 policy, or `none`."""
+    observation_order: Annotated[Literal["dm_control", "shimmy"] | None, AnyCase] = None
+    """Of the parts of a dm_control observation: its own, or by name as Shimmy's `Dict` has them."""
     options: Options = {}
     """With `module:name`: keyword arguments of the class, or of each call of the function."""
 
@@ -153,6 +156,7 @@ class OutsideAgent(Agent):
         return PolicySource(
             policy=for_run(self.policy, task, seed),
             normalization=self.normalization and for_run(self.normalization, task, seed),
+            observation_order="shimmy" if self.observation_order == "shimmy" else None,
             options=self.options,
         )
 

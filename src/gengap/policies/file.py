@@ -40,7 +40,7 @@ class OnnxPolicy:
         if int(self.metadata.get("gengap_format", FORMAT)) > FORMAT:
             raise GengapError(f"{path} has a newer policy format than {FORMAT}: upgrade gengap")
         inputs = self._session.get_inputs()
-        if len(inputs) != 1 or len(inputs[0].shape) != 2 or inputs[0].type not in _DTYPES:
+        if len(inputs) != 1 or len(inputs[0].shape) not in (1, 2) or inputs[0].type not in _DTYPES:
             found = ", ".join(f"{each.name} {each.type} {each.shape}" for each in inputs)
             raise GengapError(f"{path} must take one (batch, observation) input, not: {found}")
         self._input = inputs[0]
@@ -91,15 +91,30 @@ class OnnxPolicy:
 
     def _run(self, observation: np.ndarray, feeds: dict[str, np.ndarray]) -> np.ndarray:
         observation = np.asarray(observation, _DTYPES[self._input.type])
-        batch, size = self._input.shape
+        *rows, size = self._input.shape
         if observation.ndim != 2 or (isinstance(size, int) and observation.shape[1] != size):
             raise GengapError(
                 f"{self.path} takes observations of shape (batch, {size}), "
                 f"but got {observation.shape}"
             )
-        if batch == 1 and len(observation) > 1:  # exported without a dynamic batch axis
-            return np.concatenate([self._run(row[None], feeds) for row in observation])
-        return self._session.run(self._output, feeds | {self._input.name: observation})[0]
+        if not rows:  # exported without a batch axis
+            return np.stack([self._infer(row, feeds) for row in observation])
+        if not isinstance(fixed := rows[0], int):
+            return self._infer(observation, feeds)
+        # Exported for a fixed batch: the last one is filled up with repeated rows.
+        batches = np.resize(
+            observation, (-(-len(observation) // fixed), fixed, observation.shape[1])
+        )
+        actions = [np.atleast_1d(self._infer(batch, feeds)) for batch in batches]
+        return np.concatenate(actions)[: len(observation)]
+
+    def _infer(self, observation: np.ndarray, feeds: dict[str, np.ndarray]) -> np.ndarray:
+        try:
+            return self._session.run(self._output, feeds | {self._input.name: observation})[0]
+        except Exception as error:  # onnxruntime's errors share no other base
+            raise GengapError(
+                f"{self.path} fails on observations of shape {observation.shape}: {error}"
+            ) from None
 
 
 def load_policy(path: str | Path) -> OnnxPolicy:

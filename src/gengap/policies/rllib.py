@@ -21,6 +21,7 @@ from ray.rllib.utils.checkpoints import Checkpointable
 from ray.rllib.utils.spaces.space_utils import clip_action, unsquash_action
 
 from gengap.errors import GengapError
+from gengap.policies.spaces import MadeForSpaces, check_actions
 from gengap.simulators.base import Policy
 
 log = logging.getLogger(__name__)
@@ -44,11 +45,15 @@ _PLUMBING = (
 )
 
 
-class RLlibPolicy:
+class RLlibPolicy(MadeForSpaces):
     """Acts as RLlib does with `explore=False`, with the observation filter's statistics frozen."""
 
     def __init__(self, path: Path, module: Any, before: list[Any], after: list[Any]) -> None:
         self._path, self._module, self._before, self._after = path, module, before, after
+
+    def on(self, layout: spaces.Space, actions: spaces.Space) -> Policy:
+        check_actions(self._path, self._module.action_space, actions)
+        return self
 
     def __call__(self, observation: np.ndarray) -> np.ndarray:
         (size,) = self._module.observation_space.shape

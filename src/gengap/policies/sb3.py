@@ -1,15 +1,19 @@
-"""Stable-Baselines3 models. Loading one unpickles it, which runs code."""
+"""Stable-Baselines3 and sb3-contrib models. Loading one unpickles it, which runs code."""
 
-import pickle
+import copy
+import inspect
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from gymnasium import spaces
 
 from gengap.errors import GengapError
+from gengap.policies import sb3_files
+from gengap.policies.spaces import MadeForSpaces, check_actions, same_layout, unflatten
 
 
-class StableBaselinesPolicy:
+class StableBaselinesPolicy(MadeForSpaces):
     """The model's own deterministic `predict`, behind its `VecNormalize` statistics."""
 
     def __init__(self, path: Path, normalization: str | None) -> None:
@@ -19,56 +23,64 @@ class StableBaselinesPolicy:
             raise GengapError(
                 f'{path} needs Stable-Baselines3: pip install "gengap[sb3]"'
             ) from None
+        saved = sb3_files.read_model(path)
+        if "action_masks" in inspect.signature(saved["policy_class"].predict).parameters:
+            raise GengapError(
+                f"{path} acts with action masks, which gengap does not take from an environment: "
+                "put the mask in the observation, and give a Python callable that passes it on "
+                "to predict"
+            )
         try:
-            data, weights, _ = load_from_zip_file(path, device="cpu")
-        except ValueError as error:
-            raise GengapError(f"{path}: {error}") from None
-        if not data or "policy_class" not in data:
-            raise GengapError(f"{path} is not a Stable-Baselines3 model")
-        self._path, self._shape = path, data["observation_space"].shape
-        on_policy = "rollout_buffer_class" in data or "gae_lambda" in data
-        arguments = data["policy_kwargs"] | ({"use_sde": data["use_sde"]} if on_policy else {})
-        self._policy = data["policy_class"](
-            data["observation_space"], data["action_space"], lambda _: 0.0, **arguments
-        )
-        self._policy.load_state_dict(weights["policy"])
-        if normalization is None:
-            # On-policy models keep this observation only when they train behind VecNormalize.
-            _refuse_if_normalized(path, on_policy and data.get("_last_original_obs") is not None)
-        self._statistics = None if normalization in (None, "none") else _statistics(normalization)
+            _, weights, _ = load_from_zip_file(path, load_data=False, device="cpu")
+            self._policy = _network(saved, weights["policy"])
+        except (TypeError, ValueError, KeyError, RuntimeError) as error:
+            raise GengapError(
+                f"this version of Stable-Baselines3 cannot rebuild {path} ({error}): "
+                "load it where it was trained, and export it to ONNX"
+            ) from None
+        self._path, self._layout = path, saved["observation_space"]
+        self._statistics = sb3_files.read_statistics(path, saved, normalization)
         self._memory: Any = None
+
+    def on(self, layout: spaces.Space, actions: spaces.Space) -> Self:
+        check_actions(self._path, self._policy.action_space, actions)
+        own, fitted = self._policy.observation_space, copy.copy(self)
+        if same_layout(own, layout):
+            fitted._layout = layout  # it knows the order of a Dict's parts, and of an image's axes
+        elif not (isinstance(own, spaces.Box) and own.shape == (spaces.flatdim(layout),)):
+            raise GengapError(
+                f"{self._path} takes observations in {own}, but the task gives {layout}: "
+                "evaluate it on a `python` family that has the wrappers it was trained behind"
+            )
+        return fitted
 
     def reset(self, batch_size: int) -> None:
         self._memory = None
 
     def __call__(self, observation: np.ndarray) -> np.ndarray:
-        if observation.shape[1:] != self._shape:
+        if observation.shape[1:] != (size := spaces.flatdim(self._layout),):
             raise GengapError(
-                f"{self._path} takes observations of shape {self._shape}, "
-                f"but got {observation.shape[1:]}"
+                f"{self._path} takes observations of shape (batch, {size}), "
+                f"but got {observation.shape}"
             )
+        seen = unflatten(self._layout, observation)
         if self._statistics:
-            observation = self._statistics.normalize_obs(observation)
-        actions, self._memory = self._policy.predict(observation, self._memory, deterministic=True)
+            seen = self._statistics.normalize_obs(seen)
+        actions, self._memory = self._policy.predict(seen, self._memory, deterministic=True)
         return actions
 
 
-def _refuse_if_normalized(path: Path, known: bool) -> None:
-    """Without its statistics a model still acts, only badly, and that would pass for a result."""
-    beside = sorted(file for file in path.parent.glob("*.pkl") if "norm" in file.name.lower())
-    if known or beside:
-        sign = "was trained behind VecNormalize" if known else f"lies beside {beside[0]}"
-        raise GengapError(
-            f"{path} {sign}: name its statistics with `normalization` (--normalization), "
-            "or give `none` if its observations were not normalised"
-        )
-
-
-def _statistics(path: str | None) -> Any:
-    try:
-        statistics = pickle.loads(Path(str(path)).read_bytes())
-    except (OSError, EOFError, pickle.UnpicklingError) as error:
-        raise GengapError(f"{path} is not a readable VecNormalize file: {error}") from None
-    if not hasattr(statistics, "normalize_obs"):
-        raise GengapError(f"{path} holds a {type(statistics).__name__}, not a VecNormalize")
-    return statistics
+def _network(saved: dict[str, Any], weights: Any) -> Any:
+    """Built as each algorithm builds it. The zip does not name the algorithm, but its keys tell."""
+    arguments = {key: x for key, x in saved["policy_kwargs"].items() if key != "device"}
+    if "gae_lambda" in saved:  # on-policy; the others keep use_sde among their policy_kwargs
+        arguments["use_sde"] = saved["use_sde"]
+    schedule = () if "n_delta" in saved else (lambda _: 0.0,)  # ARS has no optimizer
+    spaces = saved["observation_space"], saved["action_space"]
+    network = saved["policy_class"](*spaces, *schedule, **arguments)
+    missing, unexpected = network.load_state_dict(weights, strict=False)
+    # Before 1.7, a shared feature extractor was not saved again under these two names.
+    aliases = ("pi_features_extractor.", "vf_features_extractor.")
+    if unfit := [*unexpected, *(key for key in missing if not key.startswith(aliases))]:
+        raise ValueError(f"its weights do not fit at {unfit[0]}")
+    return network

@@ -5,21 +5,43 @@ from gengap.model.agent import PolicySource
 from gengap.model.world import WorldSpec
 from gengap.policies import outside
 from gengap.policies.file import OnnxPolicy
+from gengap.policies.spaces import MadeForSpaces, Reordered, alphabetical
 from gengap.simulators.base import Controller, Policy, World
 
 
-def controller_for(source: PolicySource, world: World) -> Controller:
-    """What gives the policy for each instance. Only a world's own controllers look at which."""
-    if source.policy:
+def controller_for(source: PolicySource, world: World, policy: Policy | None = None) -> Controller:
+    """What gives the policy for each instance. Only a world's own controllers look at which.
+
+    `policy` stands in for the one that `source` names.
+    """
+    if policy is None and source.policy:
         policy = outside.load(source.policy, source.normalization, source.options)
-        check_repeat(policy, world.spec)
-        return lambda world, point: policy
+    if policy is not None:
+        fitted = _fitted(policy, world, source.observation_order)
+        return lambda world, point: fitted
     if source.controller not in world.controllers:
         raise unknown("controller", source.controller, world.controllers)
     return world.controllers[str(source.controller)]
 
 
-def check_repeat(policy: Policy, spec: WorldSpec) -> None:
+def _fitted(policy: Policy, world: World, order: str | None) -> Policy:
+    """The policy as it must be fed on this world. One that was made for another is refused."""
+    _check_repeat(policy, world.spec)
+    layout, columns = world.observation_layout, None
+    if layout is None:
+        layout = world.observation_space
+    if order == "shimmy":
+        if isinstance(policy, OnnxPolicy) and "gengap_format" in policy.metadata:
+            raise GengapError(f"gengap trained {policy.path}, so it takes no observation_order")
+        if world.spec.kind != "dm_control":
+            raise GengapError(f"observation_order is for dm_control, not for {world.spec.name}")
+        layout, columns = alphabetical(layout)
+    if isinstance(policy, MadeForSpaces):
+        policy = policy.on(layout, world.action_space)
+    return policy if columns is None else Reordered(policy, columns)
+
+
+def _check_repeat(policy: Policy, spec: WorldSpec) -> None:
     """A policy plays at another rate than it was trained at only if the user says so."""
     trained = isinstance(policy, OnnxPolicy) and policy.metadata.get("action_repeat")
     if trained and spec.action_repeat is None and int(trained) != spec.repeat:

@@ -1,0 +1,137 @@
+"""What Stable-Baselines3 and RL Baselines3 Zoo save beside a network's weights."""
+
+import base64
+import io
+import json
+import logging
+import pickle
+import re
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from gymnasium import spaces
+
+from gengap.errors import GengapError
+from gengap.identity import reads
+
+log = logging.getLogger(__name__)
+
+# Schedules and buffers stay pickled: they are of no use here, and often tied to a Python version.
+_NEEDED = ("policy_class", "policy_kwargs", "observation_space", "action_space")
+
+
+def read_model(path: Path) -> dict[str, Any]:
+    """The settings in a model's zip."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            saved = json.loads(archive.read("data"))
+        needed = {key: saved[key] for key in _NEEDED}
+    except (zipfile.BadZipFile, KeyError, TypeError, ValueError):
+        raise GengapError(f"{path} is not a Stable-Baselines3 model") from None
+    for key, value in needed.items():
+        if ":serialized:" in value:
+            saved[key] = _unpickled(base64.b64decode(value[":serialized:"]), path)
+    return saved
+
+
+def read_statistics(model: Path, saved: dict[str, Any], normalization: str | None) -> Any:
+    """The model's `VecNormalize`, if it has one: as named, or else where the Zoo keeps it."""
+    zoo = _zoo_folder(model)
+    if zoo and (wrappers := re.findall(r"\b(?:vec_)?env_wrapper\b", _zoo_settings(zoo))):
+        log.warning(
+            "%s was trained behind an %s (see %s), which gengap does not apply: "
+            "the family's environment must have it.",
+            *(model, wrappers[0], zoo / "config.yml"),
+        )
+    if normalization is None:  # statistics that appear there later change the result
+        reads.note((zoo or model.with_suffix("")) / "vecnormalize.pkl")
+    if normalization is None and zoo and (zoo / "vecnormalize.pkl").is_file():
+        normalization = str(zoo / "vecnormalize.pkl")
+    if normalization is None:
+        _refuse_if_normalized(model, saved, zoo)
+    if normalization is None or normalization.lower() == "none":
+        return None
+    reads.note(normalization)  # it may lie outside the working folder
+    try:
+        statistics = _unpickled(Path(normalization).read_bytes(), Path(normalization))
+    except OSError as error:
+        raise GengapError(f"{normalization} is not a readable VecNormalize file: {error}") from None
+    if not hasattr(statistics, "normalize_obs"):
+        raise GengapError(
+            f"{normalization} holds a {type(statistics).__name__}, not a VecNormalize"
+        )
+    if spaces.flatdim(statistics.observation_space) != spaces.flatdim(saved["observation_space"]):
+        raise GengapError(
+            f"{normalization} is for observations in {statistics.observation_space}, "
+            f"but {model} takes {saved['observation_space']}"
+        )
+    return statistics
+
+
+def _zoo_folder(model: Path) -> Path | None:
+    """`<env id>/`, beside `<env id>.zip`, `best_model.zip` and `rl_model_<n>_steps.zip`."""
+    if re.fullmatch(r"best_model|rl_model_\d+_steps", model.stem):
+        folders = [file.parent for file in model.parent.glob("*/args.yml")]
+        return folders[0] if len(folders) == 1 else None
+    return model.with_suffix("") if model.with_suffix("").is_dir() else None
+
+
+def _zoo_settings(folder: Path) -> str:
+    """As text, since its YAML holds Python objects."""
+    file = folder / "config.yml"
+    return file.read_text(encoding="utf-8", errors="replace") if file.is_file() else ""
+
+
+def _refuse_if_normalized(model: Path, saved: dict[str, Any], zoo: Path | None) -> None:
+    """Without its statistics a model still acts, only badly, and that would pass for a result."""
+    # On-policy models keep this observation only when they train behind VecNormalize.
+    known = "gae_lambda" in saved and saved.get("_last_original_obs") is not None
+    if zoo and re.search(r"(?im)\bnormalize(?::|$)[\s-]*+(?!false|null)", _zoo_settings(zoo)):
+        known = True
+    near = [*model.parent.glob("*.pkl"), *model.parent.glob("*/vecnormalize.pkl")]
+    # A folder that is named after another zip holds that model's statistics.
+    beside = sorted(
+        file
+        for file in near
+        if "norm" in file.name.lower()
+        and (file.parent == model.parent or not Path(f"{file.parent}.zip").exists())
+    )
+    if known or beside:
+        sign = "was trained behind VecNormalize" if known else f"lies beside {beside[0]}"
+        raise GengapError(
+            f"{model} {sign}: name its statistics with `normalization` (--normalization), "
+            "or give `none` if its observations were not normalised"
+        )
+
+
+def _unpickled(content: bytes, path: Path) -> Any:
+    try:
+        return _Unpickler(io.BytesIO(content)).load()
+    except ImportError as error:
+        raise GengapError(
+            f"{path} needs the module {error.name!r}: install it, or run where it lies"
+        ) from None
+    except Exception as error:  # a pickle can raise anything
+        raise GengapError(f"{path} cannot be unpickled: {error!r}") from None
+
+
+class _Unpickler(pickle.Unpickler):
+    """Reads the spaces of OpenAI's `gym` as Gymnasium's, which kept their fields."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if module.startswith("gym.spaces"):
+            return super().find_class("gymnasium.spaces", name)
+        return _Generator if module == "gym.utils.seeding" else super().find_class(module, name)
+
+
+class _Generator:
+    """Stands in for the random generator of a `gym` space, which nothing here draws from."""
+
+    def __init__(self, *arguments: Any) -> None: ...
+
+    def __setstate__(self, state: Any) -> None: ...
+
+    @classmethod
+    def _generator_ctor(cls, *arguments: Any) -> "_Generator":
+        return cls()
