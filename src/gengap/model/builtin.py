@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gengap.errors import unknown
+from gengap.model import standard
 from gengap.model.axis import Axis
 
 SCALES = tuple(tenths / 10 for tenths in range(1, 21))
@@ -62,9 +63,10 @@ def task_name(spelling: str, defined: tuple[str, ...] = ()) -> str:
     """The `defined` or built-in task that a user means, in any letter case and with - or _."""
 
     def key(name: str) -> str:
-        return name.strip().lower().replace("_", "-")
+        name = name.strip().lower().replace("_", "-")
+        return name.replace("-", "") if name.startswith("rrls-") else name  # rrls-half-cheetah-2d
 
-    names = (*defined, *TASKS)
+    names = (*defined, *TASKS, *standard.FAMILIES)
     for name in sorted(names, key=lambda name: name != spelling):
         if key(name) == key(spelling):
             return name

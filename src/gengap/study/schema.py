@@ -9,6 +9,7 @@ from gengap.model.agent import AnyAgent, TrainedAgent, for_run, read_agent
 from gengap.model.builtin import task_name
 from gengap.model.fields import AnyCase, Count, Distinct, Name, OneOrMore, Section, Seed
 from gengap.model.settings import AnalysisSettings, FigureSettings
+from gengap.model.standard import FAMILIES
 from gengap.study.definition import FamilyDefinition
 from gengap.study.sweep import expand_sweeps
 
@@ -65,7 +66,12 @@ class Study(Section):
         families, tasks = data.get("families"), data["tasks"]
         defined = tuple(map(str, families)) if isinstance(families, dict) else ()
         tasks = tasks if isinstance(tasks, list | tuple) else [tasks]
-        return data | {"tasks": [task_name(str(task), defined) for task in tasks]}
+        names = [task_name(str(task), defined) for task in tasks]
+        # A standard family joins the study's own, and is then tried out and recorded as they are.
+        added = {name: FAMILIES[name].definition for name in names if name in FAMILIES}
+        if added and isinstance(families, dict | None):
+            data = data | {"families": added | (families or {})}
+        return data | {"tasks": names}
 
     @model_validator(mode="before")
     @classmethod

@@ -135,6 +135,10 @@ class ServoGain(Attribute):
 class Friction(Attribute):
     """A contact takes the larger friction of its two geoms, so a lone low one is never felt."""
 
+    def __init__(self, spec: mujoco.MjSpec, target: Target, name: str, elements: list[Any]) -> None:
+        super().__init__(spec, target, name, elements)
+        self._others = [(geom, geom.friction[0]) for geom in spec.geoms if geom not in elements]
+
     def set(self, value: float) -> None:
         before = [geom.friction[0] for geom in self.elements]
         super().set(value)
@@ -147,12 +151,13 @@ class Friction(Attribute):
         sliding, priority = model.geom_friction[:, 0], model.geom_priority
         kinds, affinities = model.geom_contype, model.geom_conaffinity
         bodies = model.body_weldid[model.geom_bodyid]
+        set_too = [geom.id for geom, stock in self._others if geom.friction[0] != stock]
         for geom in self._changed:
             own = geom.id
             compatible = (kinds & affinities[own]) | (affinities & kinds[own])
             partners = (compatible != 0) & (bodies != bodies[own])
             stronger = (priority >= priority[own]) & (sliding > sliding[own])
-            if partners.any() and stronger[partners].all():
+            if partners.any() and stronger[partners].all() and not partners[set_too].any():
                 raise GengapError(
                     "a contact takes the larger friction of its two geoms, and all that "
                     f"{geom.name!r} can touch have more than {sliding[own]:g}: name both sides "
