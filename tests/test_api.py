@@ -1,6 +1,10 @@
 import json
+import sys
+from types import SimpleNamespace
 
+import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 
 import gengap
@@ -66,3 +70,33 @@ def test_mistakes_are_named(tmp_path):
         gengap.make("walker-walk", scal=0.5)
     with pytest.raises(gengap.GengapError, match="did you mean 'steps'"):
         gengap.train("walker-walk", {"algorithm": "ppo", "step": 5}, directory=tmp_path)
+
+
+def test_instances_are_played_row_by_row_with_text_and_switches(monkeypatch):
+    class Road(gym.Env):
+        observation_space = action_space = gym.spaces.Box(-1, 1, (1,))
+
+        def __init__(self, surface="dry", brakes=True, load=1.0):
+            assert isinstance(brakes, bool)
+            self.reward = {"dry": 10, "icy": 20}[surface] + 100 * brakes + load
+
+        def reset(self, seed=None, options=None):
+            return np.zeros(1, np.float32), {}
+
+        def step(self, action):
+            return np.zeros(1, np.float32), self.reward, True, False, {}
+
+    monkeypatch.setitem(sys.modules, "road", SimpleNamespace(Road=Road))
+    parameters = {
+        "surface": {"values": ["dry", "icy"]},
+        "brakes": {"values": [True, False]},
+        "load": {"range": [0.1, 10], "log": True},
+    }
+    rows = pd.DataFrame({"surface": ["icy", "dry"], "brakes": [False, True], "load": [0.25, 1]})
+    task = {"python": "road:Road", "parameters": parameters}
+    played = gengap.evaluate(np.zeros_like, task, episodes=1, instances=rows)
+    pd.testing.assert_frame_equal(played[list(rows)], rows)
+    assert played[["instance", "return", "nominal"]].to_numpy().tolist() == [
+        [1, 20.25, False],
+        [2, 111, True],
+    ]

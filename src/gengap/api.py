@@ -3,9 +3,8 @@
 A `task` is a built-in family's name, or a dict as under `families:` in a study.
 """
 
-import math
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +22,7 @@ from gengap.model.family import Family
 from gengap.model.fields import Interval
 from gengap.model.job import Draw
 from gengap.model.run import Run
+from gengap.model.standard import FAMILIES
 from gengap.pipeline.design import Design
 from gengap.pipeline.direct import checked_design
 from gengap.policies.file import OnnxPolicy
@@ -30,6 +30,7 @@ from gengap.simulators.base import Policy
 from gengap.simulators.build import build_family, build_world
 from gengap.simulators.env import InstanceEnv
 from gengap.study.definition import FamilyDefinition
+from gengap.study.instances import same_point, with_instances
 from gengap.study.loading import parse_study, plain_errors
 from gengap.training.draws import DrawnEnv, Draws
 
@@ -110,20 +111,39 @@ def evaluate(
     workers: int = 1,
     sampled: bool = False,
     action_repeat: int | None = None,
+    instances: pd.DataFrame | Sequence[Mapping[str, Any]] | str | Path | None = None,
+    normalization: str | Path | None = None,
+    observation_order: str | None = None,
 ) -> pd.DataFrame:
     """Every episode of `policy` on the whole family, or at `scales`, as in `episodes.parquet`.
 
     A scale that is not among the family's gets the next instance number, and weight 0.
+    `instances` is a table with a column per parameter, whose rows become instances 1, 2 and so on.
+    A parameter that it lacks stays nominal.
     """
+    if scales is not None and instances is not None:
+        raise GengapError("give scales or instances, not both")
     named = isinstance(policy, str | Path)
-    agent = {"policy": str(policy) if named else "an object", "action_repeat": action_repeat}
+    if normalization and not named:
+        raise GengapError("normalization goes with the path of a Stable-Baselines3 zip")
+    agent = {
+        "policy": str(policy) if named else "an object",
+        "action_repeat": action_repeat,
+        "normalization": normalization and str(normalization),
+        "observation_order": observation_order,
+    }
     # Trying an object would move its state, such as a random generator's.
     design = _checked("gengap.evaluate", task, agent, seed, {"episodes": episodes}, agents=named)
     (name, family), *_ = design.families.items()
+    points = family.points if scales is None else _at_scales(family, scales)
+    if instances is not None:
+        table = instances if isinstance(instances, str | Path) else pd.DataFrame(instances)
+        family, numbers = with_instances(family, table)
+        points = {number: family.points[number] for number in numbers}
     job = design.evaluation(design.runs[0]).model_copy(
         update={
             "task": name if isinstance(task, str) else family.world.name,
-            "instances": family.points if scales is None else _at_scales(family, scales),
+            "instances": points,
             "sampled": sampled,
         }
     )
@@ -150,8 +170,10 @@ def _checked(
 
 def _definition(task: Task) -> FamilyDefinition:
     with plain_errors("the task"):
-        stated = {"dm_control": task_name(task)} if isinstance(task, str) else task
-        return FamilyDefinition.model_validate(stated)
+        if isinstance(task, str):
+            name = task_name(task)
+            task = FAMILIES[name].definition if name in FAMILIES else {"dm_control": name}
+        return FamilyDefinition.model_validate(task)
 
 
 def _point(family: Family, values: dict[str, float]) -> dict[str, float]:
@@ -165,7 +187,7 @@ def _at_scales(family: Family, scales: Sequence[float]) -> dict[int, dict[str, f
     known, chosen = dict(family.points), {}
     for scale in np.ravel(scales):
         point = _point(family, {"scale": float(scale)})
-        same = (i for i in known if all(math.isclose(known[i][x], point[x]) for x in point))
+        same = (i for i in known if same_point(known[i], point))
         instance = next(same, len(known) + 1)
         chosen[instance] = known.setdefault(instance, point)
     return chosen
