@@ -2,6 +2,7 @@
 
 import json
 import multiprocessing
+import os
 import random
 import signal
 import time
@@ -12,63 +13,72 @@ import torch
 import toys
 
 from gengap.model.job import Training
-from gengap.training.run import train
+from gengap.training.run import train, train_together
 
 SMALL = {"hidden": [16], "batch_size": 32, "envs": 4}
 OFF_POLICY = SMALL | {"learning_starts": 200, "updates_per_step": 0.02}
+PENDULUM = {"kind": "gymnasium", "name": "Pendulum-v1", "targets": {"scale": {"attribute": "m"}}}
+SWING_UP = {"kind": "dm_control", "name": "cartpole-swingup"}
+SWING_UP["targets"] = {"scale": {"argument": "scale"}}
 
 
-def latest_checkpoint(directory):
-    return max((int(path.stem[5:]) for path in directory.glob("checkpoints/step-*")), default=-1)
+def progress(runs):
+    """The steps that are safe in checkpoints or results, over all runs."""
+    return sum(
+        run.learner.steps
+        if (folder / "policy.onnx").exists()
+        else max((int(path.stem[5:]) for path in folder.glob("checkpoints/step-*")), default=0)
+        for folder, run in runs.items()
+    )
 
 
 def results(directory):
     return [(directory / name).read_bytes() for name in ("policy.onnx", "curve.csv")]
 
 
-@pytest.mark.parametrize(
-    ("algorithm", "hyperparameters"),
-    [("sac", OFF_POLICY), ("ppo", SMALL | {"rollout_steps": 512, "epochs": 1})],
-)
-def test_a_native_run_killed_three_times_ends_with_the_same_policy(
-    tmp_path, algorithm, hyperparameters
-):
-    steps = 14_000
-    training = Training(
-        world={
-            "kind": "dm_control",
-            "name": "cartpole-swingup",
-            "targets": {"scale": {"argument": "scale"}},
-        },
-        draws={"scale": {"uniform": (0.5, 1.5)}},
-        learner={
-            "algorithm": algorithm,
-            "engine": "native",
-            "steps": steps,
-            "hyperparameters": hyperparameters,
-        },
-        seed=3,
-    )
-    processes, chance = multiprocessing.get_context("forkserver"), random.Random(0)
-    processes.set_forkserver_preload(
-        [f"gengap.{name}" for name in ("training.run", "training.native", "families.dmc.world")]
-    )
-    killed, options = tmp_path / "killed", {"checkpoint_seconds": 0, "gpu": False}
-    for _ in range(3):
-        moment = latest_checkpoint(killed) + chance.uniform(0.02, 0.15) * steps
-        job = processes.Process(target=train, args=(training, killed), kwargs=options)
-        job.start()
-        while job.is_alive() and latest_checkpoint(killed) < moment:
-            time.sleep(0.005)
-        time.sleep(chance.uniform(0, 0.05))  # to fall inside an update or a checkpoint
-        job.kill()
-        job.join()
-        assert job.exitcode == -signal.SIGKILL
-    train(training, killed, **options)
-    train(training, tmp_path / "whole", gpu=False)
+def job_in_a_group(runs):
+    os.setsid()
+    train_together(runs, checkpoint_seconds=0, gpu=False)
 
-    assert len(json.loads((killed / "run.json").read_text())["resumed_at"]) == 3
-    assert results(killed) == results(tmp_path / "whole")
+
+@pytest.mark.parametrize(
+    ("algorithm", "hyperparameters", "world"),
+    [
+        ("sac", OFF_POLICY | {"updates_per_step": 0.125}, PENDULUM),
+        ("ppo", SMALL | {"rollout_steps": 256, "epochs": 1}, SWING_UP),
+    ],
+    ids=["sac", "ppo"],
+)
+def test_a_job_killed_at_random_moments_ends_with_the_policies_of_runs_alone(
+    tmp_path, algorithm, hyperparameters, world
+):
+    steps, chance = 4000, random.Random(0)
+    learner = {"algorithm": algorithm, "engine": "native", "steps": steps}
+    learner["hyperparameters"] = hyperparameters | {"compile": True}
+    draws = {"scale": {"uniform": (0.5, 1.5)}}
+    runs = {
+        tmp_path / f"seed-{seed}": Training(world=world, draws=draws, learner=learner, seed=seed)
+        for seed in range(3)
+    }
+    for folder, run in runs.items():
+        train(run, tmp_path / "alone" / folder.name, gpu=False)
+
+    for _ in range(3):
+        moment = progress(runs) + chance.uniform(0.02, 0.12) * steps * len(runs)
+        job = multiprocessing.get_context("fork").Process(target=job_in_a_group, args=(runs,))
+        job.start()
+        while job.is_alive() and progress(runs) < moment:
+            time.sleep(0.002)
+        time.sleep(chance.uniform(0, 0.01))  # to fall inside an update or a checkpoint
+        os.killpg(job.pid, signal.SIGKILL)
+        job.join()
+    assert not train_together(runs, gpu=False)
+
+    for folder in runs:
+        record = json.loads((folder / "run.json").read_text())
+        assert record["resumed_at"]
+        assert record["notes"]["population"] == 3
+        assert results(folder) == results(tmp_path / "alone" / folder.name)
 
 
 def test_an_rllib_run_resumes_with_its_replay_and_its_curve(tmp_path):

@@ -52,6 +52,16 @@ def watching() -> Iterator[None]:
             _keep(None)
 
 
+@contextmanager
+def unwatched() -> Iterator[None]:
+    """What this thread opens during the block is gengap's own bookkeeping, and does not count."""
+    before, _in_hook.now = getattr(_in_hook, "now", False), True
+    try:
+        yield
+    finally:
+        _in_hook.now = before
+
+
 def seen(outside: Path | None = None) -> Files:
     """What has been read so far, but for what the work wrote itself or keeps in `outside`."""
     entries = [json.loads(line) for line in _journal.read_text().splitlines()] if _journal else []
@@ -136,15 +146,11 @@ def _hook(event: str, arguments: tuple[Any, ...]) -> None:
         if not writing and path.suffix == ".pyc":
             raise FileNotFoundError(path)
         return
-    _in_hook.now = True
-    try:
-        with suppress(OSError):  # the caller's own `open` will say what is wrong
-            if writing:
-                _enter(_name(path), _WRITTEN)
-            elif not path.is_dir():
-                note(path)
-    finally:
-        _in_hook.now = False
+    with unwatched(), suppress(OSError):  # the caller's own `open` will say what is wrong
+        if writing:
+            _enter(_name(path), _WRITTEN)
+        elif not path.is_dir():
+            note(path)
 
 
 def _enter(name: str, mark: str | None) -> None:

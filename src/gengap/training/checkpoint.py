@@ -17,14 +17,12 @@ from gengap.training.directory import CHECKPOINTS, fingerprints
 
 FORMAT = 1
 
-log = logging.getLogger(__name__)
-
 
 class Checkpoints:
     """The latest two checkpoints of one training. Only the holder of the run's lock uses them."""
 
-    def __init__(self, folder: Path, training: Training) -> None:
-        self._folder, self._training = folder, training
+    def __init__(self, folder: Path, training: Training, log: logging.LoggerAdapter) -> None:
+        self._folder, self._training, self._log = folder, training, log
         self._latest: Path | None = None  # known to be whole
 
     def save(self, steps: int, state: dict[str, Any]) -> bool:
@@ -45,9 +43,9 @@ class Checkpoints:
                 file.write(json.dumps(header).encode() + b"\n")
                 file.write(payload)
         except OSError as error:
-            log.warning("Could not write the checkpoint of step %d: %s", steps, error)
+            self._log.warning("Could not write the checkpoint of step %d: %s", steps, error)
             return False
-        log.info("Wrote the checkpoint of step %d.", steps)
+        self._log.info("Wrote the checkpoint of step %d.", steps)
         if path != self._latest:
             for other in set(self._folder.glob(CHECKPOINTS)) - {path, self._latest}:
                 other.unlink(missing_ok=True)
@@ -59,7 +57,9 @@ class Checkpoints:
         for half_written in self._folder.glob(f".tmp-{CHECKPOINTS}"):
             half_written.unlink(missing_ok=True)
         for path in sorted(self._folder.glob(CHECKPOINTS), reverse=True):
-            if (state := self._read(path)) is not None:
+            with reads.unwatched():
+                state = self._read(path)
+            if state is not None:
                 self._latest = path
                 return state
         return None
@@ -74,17 +74,17 @@ class Checkpoints:
         except (ValueError, KeyError, TypeError):
             whole = False
         if not whole:
-            log.warning("The checkpoint %s is damaged; using the one before it, if any.", path)
+            self._log.warning("The checkpoint %s is damaged; trying the one before it.", path)
             return None
         if newer:
             raise GengapError(f"{path} has a newer format than {FORMAT}: upgrade gengap")
         if header.get("fingerprint") not in fingerprints(self._training):
-            log.warning("The checkpoint %s comes from other settings; not using it.", path)
+            self._log.warning("The checkpoint %s comes from other settings; not using it.", path)
             return None
         read = header.get("read", {})
         declared = reads.matching(self._training.depends_on) if "read" in header else []
         if changed := reads.changed(read) or [name for name in declared if name not in read]:
-            log.warning("%s has changed since the checkpoint %s; not using it.", changed[0], path)
+            self._log.warning("%s has changed since %s; not using it.", changed[0], path)
             return None
         reads.resume(read)
         return torch.load(io.BytesIO(payload), map_location="cpu", weights_only=True)

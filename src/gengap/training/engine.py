@@ -1,8 +1,11 @@
 """The seam between a run and the engine that trains it."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
+
+from gengap.model.job import Training
 
 Ranges = dict[str, tuple[float, float]]
 """[low, high] by parameter."""
@@ -46,5 +49,49 @@ class Trainer(Protocol):
 
     def notes(self) -> dict[str, Any]:
         """Facts for `run.json`, such as whether the update was compiled."""
+
+    def close(self) -> None: ...
+
+
+class Population(Protocol):
+    """Runs of one agent and task that train together. None can tell that it has company.
+
+    An engine builds one from any of the runs, a `Machine`, the number of runs on offer, and the
+    number of such runs in the whole study.
+    """
+
+    size: int
+    """How many of the runs on offer it takes."""
+
+    def add(self, training: Training) -> Trainer: ...
+
+    def advance(self, trainers: Sequence[Any]) -> list[list[Episode] | Exception]:
+        """What `Trainer.advance` would return or raise, for each of these of its trainers."""
+
+    def close(self) -> None: ...
+
+
+class Alone:
+    """The population of an engine that trains one run at a time."""
+
+    size = 1
+
+    def __init__(
+        self,
+        build_trainer: Callable[[Training, Machine], Trainer],
+        _training: Training,
+        machine: Machine,
+        *_counts: int,
+    ) -> None:
+        self._build_trainer, self._machine = build_trainer, machine
+
+    def add(self, training: Training) -> Trainer:
+        return self._build_trainer(training, self._machine)
+
+    def advance(self, trainers: Sequence[Trainer]) -> list[list[Episode] | Exception]:
+        try:
+            return [each.advance() for each in trainers]
+        except Exception as error:
+            return [error]
 
     def close(self) -> None: ...

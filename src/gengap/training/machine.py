@@ -2,7 +2,9 @@
 
 import os
 import platform
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
 from importlib import metadata
 
 import torch
@@ -39,6 +41,18 @@ def _cuda_fault() -> str | None:
     return None
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Small networks gain nothing from more, and sums would depend on how many there are."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@cache
 def versions() -> dict[str, str]:
     found = {"gengap": __version__, "python": platform.python_version()}
     for package in _PACKAGES:

@@ -17,8 +17,6 @@ FORMAT = 1
 FILE_SECONDS = 5
 LOG_SECONDS = 30
 
-log = logging.getLogger(__name__)
-
 
 @dataclass(frozen=True)
 class Progress:
@@ -52,8 +50,8 @@ def duration(seconds: float) -> str:
 
 
 class Reporter:
-    def __init__(self, path: Path, start: Progress) -> None:
-        self._path, self._start = path, start
+    def __init__(self, path: Path, start: Progress, log: logging.LoggerAdapter) -> None:
+        self._path, self._start, self._log = path, start, log
         self._written = self._logged = time.monotonic()
         self._marks: list[tuple[float, int]] = []  # times and steps, about FILE_SECONDS apart
         self._bar = tqdm(
@@ -77,7 +75,7 @@ class Reporter:
         if not self._bar.disable:
             self._bar.set_postfix_str("" if score is None else f"return {score:.4g}")
         elif now - self._logged >= LOG_SECONDS:
-            log.info("%s", progress)
+            self._log.info("%s", progress)
             self._logged = now
 
     def close(self) -> None:

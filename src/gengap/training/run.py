@@ -1,55 +1,28 @@
-"""One training, on either engine, from wherever it stands to its three result files."""
+"""Trainings, on any engine, from wherever they stand to their result files."""
 
-import json
 import logging
-import socket
-import tempfile
 import time
+import traceback
 from collections.abc import Callable, Mapping
-from contextlib import closing
-from datetime import UTC, datetime
+from contextlib import ExitStack, closing
+from functools import partial
+from importlib import import_module
 from pathlib import Path
-from pkgutil import resolve_name
-from typing import Any
 
-import onnx
-
-from gengap.errors import DivergedError
+from gengap.errors import GengapError
 from gengap.identity import reads
 from gengap.model.job import Training
-from gengap.model.world import WorldSpec
-from gengap.policies.needs import metadata_for
-from gengap.training.checkpoint import Checkpoints
-from gengap.training.curve import Curve
+from gengap.processes import apart
+from gengap.training.attempt import Attempt
 from gengap.training.directory import RunDirectory
-from gengap.training.diverged import diverged_policy, has_nan
-from gengap.training.engine import Machine, Trainer
-from gengap.training.machine import choose_device, versions
-from gengap.training.progress import Progress, Reporter
+from gengap.training.engine import Alone, Machine, Population, Trainer
+from gengap.training.machine import choose_device, one_thread
 from gengap.training.signals import StopRequest
 
-FORMAT = 1
+Outcomes = dict[Path, Exception | None]
+"""By a run's folder: the error with which it failed, if any."""
 
 log = logging.getLogger(__name__)
-
-
-def train_together(
-    runs: Mapping[Path, Training],
-    *,
-    checkpoint_seconds: float = 300,
-    threads: int = 1,
-    gpu: bool = True,
-    study_runs: int = 1,
-) -> dict[Path, Exception]:
-    """Train runs of one agent and task, each in its folder, and return the errors of those that
-    failed. `study_runs` is how many such runs the whole study has."""
-    errors = {}
-    for path, training in runs.items():
-        try:
-            train(training, path, checkpoint_seconds=checkpoint_seconds, threads=threads, gpu=gpu)
-        except Exception as error:
-            errors[path] = error
-    return errors
 
 
 def train(
@@ -65,131 +38,153 @@ def train(
 
     `build_trainer` stands in for the learner's engine.
     """
-    folder = RunDirectory(directory)
-    with folder.locked(), reads.watching():
-        if folder.holds(training):
-            log.info("%s is already trained with these settings.", folder.policy)
-        else:
-            folder.clear_results()
-            reads.note_named(training.deciding())
-            reads.note_matching(training.depends_on)
-            device, warning = choose_device(gpu)
-            if warning:
-                log.warning("%s\n%s\n%s", "!" * 80, warning, "!" * 80)
-            build = build_trainer or resolve_name(
-                f"gengap.training.{training.learner.engine}:build_trainer"
-            )
-            job = _Job(training, folder, Machine(device, threads))
-            job.warnings += [warning] if warning else []
+    path = Path(directory)
+    outcomes = _train_first({path: training}, checkpoint_seconds, threads, gpu, 1, build_trainer)
+    if error := outcomes[path]:
+        raise error
+    return RunDirectory(path).policy
+
+
+def train_together(
+    runs: Mapping[Path, Training],
+    *,
+    checkpoint_seconds: float = 300,
+    threads: int = 1,
+    gpu: bool = True,
+    study_runs: int = 1,
+) -> dict[Path, Exception]:
+    """Train runs of one agent and task, each in its folder, and return the errors of those that
+    failed. `study_runs` is how many such runs the whole study has.
+
+    The engine says how many make a population. Each population has a fork of its own, so that it
+    is seen to read its own files, and finds nothing that an earlier one left in the process.
+    """
+    options = checkpoint_seconds, threads, gpu, max(study_runs, len(runs))
+    outcomes: Outcomes = {}
+    if len(runs) == 1:
+        outcomes = _train_first(runs, *options)
+    elif runs:
+        _import_for(next(iter(runs.values())))
+    while waiting := {path: run for path, run in runs.items() if path not in outcomes}:
+        outcomes |= apart(partial(_in_fork, partial(_train_first, waiting, *options)))
+    return {path: error for path, error in outcomes.items() if error}
+
+
+def _train_first(
+    runs: Mapping[Path, Training],
+    checkpoint_seconds: float,
+    threads: int,
+    gpu: bool,
+    study_runs: int,
+    build_trainer: Callable[[Training, Machine], Trainer] | None = None,
+) -> Outcomes:
+    """Train as many of the runs as make one population."""
+    outcomes: Outcomes = {}
+    attempts: list[Attempt] = []
+    population, added = None, 0
+    with reads.watching(), ExitStack() as held:
+        # Jobs whose runs overlap take the locks in one order, or each could wait for the other.
+        for number, (path, training) in enumerate(sorted(runs.items())):
+            outcomes[path], folder = None, RunDirectory(path)
+            try:
+                held.enter_context(folder.locked())
+                if not _begin(folder, training):
+                    continue
+                if population is None:
+                    machine, warnings = _machine(threads, gpu)
+                    build = partial(Alone, build_trainer) if build_trainer else _engine(training)
+                    population = build(training, machine, len(runs) - number, study_runs)
+                    held.callback(population.close)
+                added += 1
+                trainer = held.enter_context(closing(population.add(training)))
+                attempt = Attempt(training, folder, trainer, machine, warnings, len(runs) > 1)
+                attempts.append(held.enter_context(closing(attempt)))
+            except Exception as error:
+                outcomes[path] = error
+            if population and added == population.size:
+                break
+        if population:
             # Signals are taken over after the engine has started, because Ray claims SIGTERM.
-            with closing(build(training, job.machine)) as trainer, StopRequest() as stop:
-                job.run(trainer, checkpoint_seconds, stop)
+            with StopRequest() as stop:
+                outcomes |= _advance(population, attempts, checkpoint_seconds, stop)
+    return outcomes
+
+
+def _begin(folder: RunDirectory, training: Training) -> bool:
+    """Clear the way for the training, unless the folder holds its results."""
+    with reads.unwatched():
+        finished = folder.holds(training)
+    if finished:
+        log.info("%s is already trained with these settings.", folder.policy)
         folder.clear_work()
-    return folder.policy
+        return False
+    folder.clear_results()
+    reads.note_named(training.deciding())
+    reads.note_matching(training.depends_on)
+    return True
 
 
-class _Job:
-    """One process's share of a training."""
+def _advance(
+    population: Population, going: list[Attempt], interval: float, stop: StopRequest
+) -> Outcomes:
+    """Until each run has ended, or a signal comes."""
+    failures: Outcomes = {}
 
-    def __init__(self, training: Training, folder: RunDirectory, machine: Machine) -> None:
-        self.training, self.folder, self.machine = training, folder, machine
-        self.checkpoints = Checkpoints(folder.checkpoints, training)
-        self.curve = Curve(training.learner.steps)
-        self.warnings: list[str] = []
-        self.resumed_at: list[int] = []
-        self.started = time.monotonic()  # moved back by the time of earlier jobs
-
-    def run(self, trainer: Trainer, interval: float, stop: StopRequest) -> None:
-        self._resume(trainer)
+    def goes_on(attempt: Attempt, step: Callable[[], object]) -> bool:
         try:
-            self._advance(trainer, interval, stop)
-            if stop.signal:
-                log.warning("Stopped by %s at step %d.", stop.signal.name, trainer.steps)
-                self._save(trainer)
-                return
-            policy, cause = _export(trainer, self.training.world), None
-            if trainer.notes().get("updates") == 0:
-                self.warnings.append("The run was too short for any update: it is untrained.")
-                log.warning(self.warnings[-1])
-        except DivergedError as error:
+            step()
+            if not attempt.has_ended:
+                return True
             if stop.signal:  # the simulator's processes may have been ended under it
-                raise
-            cause = str(error) or "unknown cause"
-            log.warning("Training diverged at step %d: %s", trainer.steps, cause)
-            policy = diverged_policy(self.training.world, cause)
-        read = reads.seen(outside=self.folder.path)
-        record = (
-            json.dumps(self._record(trainer, cause) | {"read": read}, indent=2, default=str) + "\n"
-        )
-        contents = {
-            self.folder.policy.name: policy,
-            self.folder.curve.name: self.curve.csv().encode(),
-            self.folder.record.name: record.encode(),
-        }
-        self.folder.publish(contents)
-        self.folder.result(self.training).adopt(read)
-        log.info("Wrote %s after %d steps.", self.folder.policy, trainer.steps)
+                return not attempt.divergence
+            attempt.publish()
+        except Exception as error:
+            attempt.log.error("Training failed at step %d: %s", attempt.trainer.steps, error)
+            failures[attempt.folder.path] = error
+        return False
 
-    def _advance(self, trainer: Trainer, interval: float, stop: StopRequest) -> None:
-        total, saved = self.training.learner.steps, time.monotonic()
-        start = Progress(self.training.fingerprint, trainer.steps, total)
-        with closing(Reporter(self.folder.progress, start)) as reporter:
-            while trainer.steps < total and not stop.signal:
-                if time.monotonic() - saved >= interval:
-                    self._save(trainer)
-                    saved = time.monotonic()
-                self.curve.add(trainer.advance())
-                reporter.update(trainer.steps, self.curve.latest(), last=bool(stop.signal))
-
-    def _save(self, trainer: Trainer) -> None:
-        state = {
-            "trainer": trainer.state(),
-            "curve": self.curve.bins,
-            "ranges": self.curve.ranges,
-            "seconds": time.monotonic() - self.started,
-            "resumed_at": self.resumed_at,
-            "warnings": self.warnings,
-        }
-        self.checkpoints.save(trainer.steps, state)
-
-    def _resume(self, trainer: Trainer) -> None:
-        if (state := self.checkpoints.load()) is None:
-            log.info("Training from the start, on %s.", self.machine.device)
-            return
-        trainer.restore(state["trainer"])
-        self.curve.bins, self.curve.ranges = state["curve"], state.get("ranges", {})
-        self.started -= state["seconds"]
-        self.resumed_at = [*state["resumed_at"], int(trainer.steps)]
-        self.warnings = list(dict.fromkeys(state["warnings"] + self.warnings))
-        log.info("Resuming from step %d, on %s.", trainer.steps, self.machine.device)
-
-    def _record(self, trainer: Trainer, cause: str | None) -> dict[str, Any]:
-        return {
-            "format": FORMAT,
-            "status": "diverged" if cause else "finished",
-            "cause": cause,
-            "warnings": self.warnings,
-            "steps": int(trainer.steps),
-            "seconds": round(time.monotonic() - self.started, 2),
-            "resumed_at": self.resumed_at,
-            "ended": datetime.now(UTC).isoformat(timespec="seconds"),
-            "host": socket.gethostname(),
-            "device": self.machine.device,
-            "threads": self.machine.threads,
-            "notes": trainer.notes(),
-            "fingerprint": self.training.fingerprint,
-            "settings": self.training.plain(),
-            "versions": versions(),
-        }
+    going = [each for each in going if goes_on(each, each.resume)]
+    saved = counted = time.monotonic()
+    while going and not stop.signal:
+        if time.monotonic() - saved >= interval:
+            going = [each for each in going if goes_on(each, each.save)]
+            saved = time.monotonic()
+        moments = population.advance([each.trainer for each in going])
+        before, counted = counted, time.monotonic()
+        seconds = (counted - before) / max(1, len(going))
+        pairs = zip(going, moments, strict=True)
+        going = [x for x, moment in pairs if goes_on(x, partial(x.take, moment, seconds))]
+    if stop.signal:
+        for each in going:
+            goes_on(each, partial(each.pause, stop.signal.name))
+    return failures
 
 
-def _export(trainer: Trainer, world: WorldSpec) -> bytes:
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "policy.onnx")
-        trainer.export(path)
-        policy = onnx.load(path)
-    if has_nan(policy):
-        raise DivergedError("NaN weights")
-    stated = {each.key: each.value for each in policy.metadata_props}
-    onnx.helper.set_model_props(policy, stated | metadata_for(world))
-    return policy.SerializeToString()
+def _machine(threads: int, gpu: bool) -> tuple[Machine, list[str]]:
+    device, warning = choose_device(gpu)
+    if warning:
+        log.warning("%s\n%s\n%s", "!" * 80, warning, "!" * 80)
+    return Machine(device, threads), [warning] if warning else []
+
+
+def _engine(training: Training) -> Callable[[Training, Machine, int, int], Population]:
+    """An engine that has no `Population` trains one run at a time."""
+    engine = import_module(f"gengap.training.{training.learner.engine}")
+    return getattr(engine, "Population", None) or partial(Alone, engine.build_trainer)
+
+
+def _import_for(training: Training) -> None:
+    """Once for all forks. None of it is the user's code."""
+    _engine(training)
+    import_module(training.world.simulator.world.partition(":")[0])
+
+
+def _in_fork(work: Callable[[], Outcomes]) -> Outcomes:
+    with one_thread():  # torch's thread pool does not survive a fork
+        return {path: error and _picklable(error) for path, error in work().items()}
+
+
+def _picklable(error: Exception) -> Exception:
+    if isinstance(error, GengapError):
+        return GengapError(str(error))
+    return RuntimeError("".join(traceback.format_exception(error)))

@@ -1,8 +1,7 @@
 """What every algorithm of the engine shares: episodes, normalisation, checkpoints and export."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +17,7 @@ from gengap.policies.export import export_policy
 from gengap.simulators.base import Step
 from gengap.training.engine import Episode
 from gengap.training.episodes import EpisodeStream, check_finite, in_bounds
+from gengap.training.machine import one_thread
 from gengap.training.native.lockstep import Work, in_lockstep
 from gengap.training.native.routines import Routine, Update
 from gengap.training.normalizer import Normalizer
@@ -28,17 +28,6 @@ if TYPE_CHECKING:
 
 _NUMBERS_AT_ONCE = 2**19
 """In the batches that are gathered for a row of updates."""
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Small networks gain nothing from more, and sums would depend on how many there are."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 class NativeTrainer(ABC):

@@ -12,7 +12,8 @@ from gengap.model.job import Training
 from gengap.simulators.build import build_world
 from gengap.simulators.probe import check_algorithm
 from gengap.training.engine import Episode, Machine
-from gengap.training.native.base import NativeTrainer, advance_together, one_thread
+from gengap.training.machine import one_thread
+from gengap.training.native.base import NativeTrainer, advance_together
 from gengap.training.native.compiler.library import Libraries
 from gengap.training.native.shared_simulator import SharedSimulator
 from gengap.training.native.stacked import Recipe, Stack

@@ -19,6 +19,7 @@ from pathlib import Path
 import torch
 
 from gengap.files import atomic
+from gengap.identity import reads
 from gengap.training.native.compiler.tape import CompileError
 
 log = logging.getLogger(__name__)
@@ -43,7 +44,8 @@ class Libraries:
     def load(self, source: str) -> ctypes.CDLL:
         if source not in self._outcomes:
             try:
-                self._outcomes[source] = self._find_or_build(source)
+                with reads.unwatched():  # the cache may lie in the working folder
+                    self._outcomes[source] = self._find_or_build(source)
             except (CompileError, OSError) as error:
                 self._outcomes[source] = CompileError(str(error))
         if isinstance(outcome := self._outcomes[source], CompileError):

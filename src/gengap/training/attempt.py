@@ -1,0 +1,171 @@
+"""One process's part of one training: from its latest checkpoint to its next, or to its results."""
+
+import json
+import logging
+import socket
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import onnx
+
+from gengap.errors import DivergedError
+from gengap.identity import reads
+from gengap.model.job import Training
+from gengap.model.world import WorldSpec
+from gengap.policies.needs import metadata_for
+from gengap.training.checkpoint import Checkpoints
+from gengap.training.curve import Curve
+from gengap.training.directory import RunDirectory
+from gengap.training.diverged import diverged_policy, has_nan
+from gengap.training.engine import Episode, Machine, Trainer
+from gengap.training.machine import versions
+from gengap.training.progress import Progress, Reporter
+
+FORMAT = 1
+
+
+class Attempt:
+    def __init__(
+        self,
+        training: Training,
+        folder: RunDirectory,
+        trainer: Trainer,
+        machine: Machine,
+        warnings: list[str],
+        shares_log: bool,
+    ) -> None:
+        self.training, self.folder, self.trainer, self.machine = training, folder, trainer, machine
+        self.log = _Prefixed(f"{folder.path}: " if shares_log else "")
+        self.checkpoints = Checkpoints(folder.checkpoints, training, self.log)
+        self.curve = Curve(training.learner.steps)
+        self.warnings = list(warnings)
+        self.resumed_at: list[int] = []
+        self.seconds = 0.0
+        """Of earlier jobs too. Runs that train together each count their share."""
+        self.divergence: str | None = None
+        self._reporter: Reporter | None = None
+
+    @property
+    def has_ended(self) -> bool:
+        return bool(self.divergence) or self.trainer.steps >= self.training.learner.steps
+
+    def resume(self) -> None:
+        """From the latest checkpoint, if there is one."""
+        trainer, device = self.trainer, self.machine.device
+        if (state := self.checkpoints.load()) is None:
+            self.log.info("Training from the start, on %s.", device)
+        else:
+            trainer.restore(state["trainer"])
+            self.curve.bins, self.curve.ranges = state["curve"], state.get("ranges", {})
+            self.seconds = state["seconds"]
+            self.resumed_at = [*state["resumed_at"], int(trainer.steps)]
+            self.warnings = list(dict.fromkeys(state["warnings"] + self.warnings))
+            self.log.info("Resuming from step %d, on %s.", trainer.steps, device)
+        start = Progress(self.training.fingerprint, trainer.steps, self.training.learner.steps)
+        self._reporter = Reporter(self.folder.progress, start, self.log)
+
+    def take(self, moment: list[Episode] | Exception, seconds: float) -> None:
+        """Hear how a moment of training went. An error other than a divergence is raised."""
+        self.seconds += seconds
+        if isinstance(moment, DivergedError):
+            self.divergence = str(moment) or "unknown cause"
+        elif isinstance(moment, Exception):
+            raise moment
+        else:
+            self.curve.add(moment)
+            self._report()
+
+    def save(self) -> None:
+        state = {
+            "trainer": self.trainer.state(),
+            "curve": self.curve.bins,
+            "ranges": self.curve.ranges,
+            "seconds": self.seconds,
+            "resumed_at": self.resumed_at,
+            "warnings": self.warnings,
+        }
+        self.checkpoints.save(self.trainer.steps, state)
+
+    def pause(self, signal: str) -> None:
+        self.log.warning("Stopped by %s at step %d.", signal, self.trainer.steps)
+        self._report(last=True)
+        self.save()
+
+    def publish(self) -> None:
+        policy, read = self._policy(), reads.seen(outside=self.folder.path)
+        record = json.dumps(self._record() | {"read": read}, indent=2, default=str) + "\n"
+        contents = {
+            self.folder.policy.name: policy,
+            self.folder.curve.name: self.curve.csv().encode(),
+            self.folder.record.name: record.encode(),
+        }
+        self.folder.publish(contents)
+        self.folder.result(self.training).adopt(read)
+        self.folder.clear_work()
+        self.log.info("Wrote %s after %d steps.", self.folder.policy.name, self.trainer.steps)
+
+    def close(self) -> None:
+        if self._reporter:
+            self._reporter.close()
+
+    def _report(self, *, last: bool = False) -> None:
+        if self._reporter:
+            self._reporter.update(self.trainer.steps, self.curve.latest(), last=last)
+
+    def _policy(self) -> bytes:
+        if not self.divergence:
+            try:
+                policy = _export(self.trainer, self.training.world)
+            except DivergedError as error:
+                self.divergence = str(error)
+        if self.divergence:
+            self.log.warning(
+                "Training diverged at step %d: %s", self.trainer.steps, self.divergence
+            )
+            return diverged_policy(self.training.world, self.divergence)
+        if self.trainer.notes().get("updates") == 0:
+            self.warnings.append("The run was too short for any update: it is untrained.")
+            self.log.warning(self.warnings[-1])
+        return policy
+
+    def _record(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "status": "diverged" if self.divergence else "finished",
+            "cause": self.divergence,
+            "warnings": self.warnings,
+            "steps": int(self.trainer.steps),
+            "seconds": round(self.seconds, 2),
+            "resumed_at": self.resumed_at,
+            "ended": datetime.now(UTC).isoformat(timespec="seconds"),
+            "host": socket.gethostname(),
+            "device": self.machine.device,
+            "threads": self.machine.threads,
+            "notes": self.trainer.notes(),
+            "fingerprint": self.training.fingerprint,
+            "settings": self.training.plain(),
+            "versions": versions(),
+        }
+
+
+class _Prefixed(logging.LoggerAdapter):
+    def __init__(self, prefix: str) -> None:
+        super().__init__(logging.getLogger(__name__))
+        self._prefix = prefix
+
+    def log(self, level: int, msg: object, *args: object, **kwargs: Any) -> None:
+        super().log(level, "%s%s", self._prefix, str(msg) % args if args else msg, **kwargs)
+
+
+def _export(trainer: Trainer, world: WorldSpec) -> bytes:
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "policy.onnx")
+        trainer.export(path)
+        policy = onnx.load(path)
+    if has_nan(policy):
+        raise DivergedError("NaN weights")
+    stated = {each.key: each.value for each in policy.metadata_props}
+    onnx.helper.set_model_props(policy, stated | metadata_for(world))
+    return policy.SerializeToString()

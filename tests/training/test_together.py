@@ -1,0 +1,115 @@
+"""The runs of one job: each ends with the files and the record that it would have alone."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from gengap.model.job import Training
+from gengap.training.directory import RunDirectory
+from gengap.training.run import train, train_together
+
+QUICK = {"hidden": [8], "envs": 2, "batch_size": 32, "rollout_steps": 64, "epochs": 1}
+LEARNER = {"algorithm": "ppo", "engine": "native", "steps": 128, "hyperparameters": QUICK}
+PENDULUM = {"kind": "gymnasium", "name": "Pendulum-v1", "targets": {"value": {"attribute": "dt"}}}
+TABLED = '''
+import functools, pathlib, toys
+
+@functools.cache
+def number(name):
+    return float(pathlib.Path(name).read_text())
+
+class Tabled(toys.Follow):
+    """Reads each file once in a process, and which one depends on the instance."""
+
+    def __init__(self, table=0):
+        super().__init__(gain=number(f"{table:g}.txt"))
+'''
+SOLITARY = '''
+import toys
+
+class Solitary(toys.Follow):
+    """All copies in a process have one cue."""
+
+    cue = property(lambda _: Solitary.shared, lambda _, cue: setattr(Solitary, "shared", cue))
+'''
+
+
+@pytest.fixture(autouse=True)
+def working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield
+    sys.modules.pop("own_toy", None)
+
+
+def runs_on(world, values, learner=LEARNER):
+    """A run for each value of the world's parameter `value`."""
+    return {
+        Path(f"run-{seed}"): Training(
+            world=world, draws={"value": {"choices": [value]}}, learner=learner, seed=seed
+        )
+        for seed, value in enumerate(values)
+    }
+
+
+def own_world(source, name, argument, **stated):
+    Path("own_toy.py").write_text(source)
+    targets = {"value": {"argument": argument}}
+    return {"kind": "python", "name": f"own_toy:{name}", "targets": targets, **stated}
+
+
+def record(folder):
+    return RunDirectory(folder).read_record()
+
+
+def assert_as_alone(runs, *folders):
+    for folder in folders:
+        alone = train(runs[folder], "alone" / folder)
+        assert (folder / "policy.onnx").read_bytes() == alone.read_bytes()
+
+
+def test_a_divergence_and_a_failure_leave_the_rest_of_a_population_alone():
+    runs = runs_on(PENDULUM, [0.05, 1e308, 0.1, 0.02, 0.08])
+    _, diverging, refused, finished, _ = folders = list(runs)
+    (refused / "checkpoints").mkdir(parents=True)
+    (refused / "checkpoints/step-00000000064.ckpt").write_text('{"format": 2}\n')
+    train(runs[finished], finished)
+    before = record(finished)
+
+    errors = train_together(runs)
+    assert list(errors) == [refused]
+    assert "upgrade gengap" in str(errors[refused])
+    assert record(diverging)["status"] == "diverged"
+    assert record(finished) == before
+    assert record(folders[0])["notes"]["population"] == 5
+    assert record(folders[0])["read"] == {}  # nothing of the other runs' folders
+    assert_as_alone(runs, folders[0], folders[-1])
+
+
+def test_each_run_records_the_files_that_it_read_and_no_others():
+    runs = runs_on(own_world(TABLED, "Tabled", "table"), [1, 2, 3, 1])
+    for name in ("0.txt", "1.txt", "2.txt"):
+        Path(name).write_text("1")
+    errors = train_together(runs)
+    assert list(errors) == [Path("run-2")]
+    assert "3.txt" in str(errors[Path("run-2")])
+    assert set(record("run-3")["read"]) == {"own_toy.py", "0.txt", "1.txt"}
+    Path("1.txt").write_text("2")
+    kept = [folder.name for folder, run in runs.items() if RunDirectory(folder).holds(run)]
+    assert kept == ["run-1"]
+
+
+def test_copies_that_share_state_take_turns():
+    runs = runs_on(own_world(SOLITARY, "Solitary", "gain", shares_state=True), [1.0, 0.5])
+    assert not train_together(runs)
+    assert_as_alone(runs, *runs)
+
+
+@pytest.mark.parametrize(("study_runs", "compiled"), [(2, False), (500, True)])
+def test_the_whole_study_decides_whether_compiling_pays(study_runs, compiled, monkeypatch):
+    monkeypatch.setenv("GENGAP_CACHE", "cache")
+    assert not train_together(runs_on(PENDULUM, [0.05, 0.1]), study_runs=study_runs)
+    for folder in ("run-0", "run-1"):
+        assert record(folder)["notes"]["compiled"] == compiled
+        assert record(folder)["read"] == {}  # the cache is no file of the user's
