@@ -8,17 +8,18 @@ from typing import TYPE_CHECKING, Any
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __version__ = "0.1.0"
-__all__ = ["GengapError", "evaluate", "load_policy", "make", "plan", "train"]
+__all__ = ["GengapError", "evaluate", "explore", "load_policy", "make", "plan", "train"]
 
 if TYPE_CHECKING:
     from gengap.analysis.approximation import plan
-    from gengap.api import evaluate, make, train
+    from gengap.api import evaluate, explore, make, train
     from gengap.errors import GengapError
     from gengap.policies.file import load_policy
 
 _HOMES = {
     "GengapError": "errors",
     "evaluate": "api",
+    "explore": "api",
     "load_policy": "policies.file",
     "make": "api",
     "plan": "analysis.approximation",

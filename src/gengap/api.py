@@ -1,4 +1,4 @@
-"""The Python interface: `gengap.make`, `gengap.train` and `gengap.evaluate`.
+"""The Python interface: `gengap.make`, `train`, `evaluate` and `explore`.
 
 A `task` is a built-in family's name, or a dict as under `families:` in a study.
 """
@@ -6,7 +6,7 @@ A `task` is a built-in family's name, or a dict as under `families:` in a study.
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import numpy as np
@@ -22,6 +22,7 @@ from gengap.model.family import Family
 from gengap.model.fields import Interval
 from gengap.model.job import Draw
 from gengap.model.run import Run
+from gengap.model.search import Search, SearchSettings
 from gengap.model.standard import FAMILIES
 from gengap.pipeline.design import Design
 from gengap.pipeline.direct import checked_design
@@ -29,10 +30,13 @@ from gengap.policies.file import OnnxPolicy
 from gengap.simulators.base import Policy
 from gengap.simulators.build import build_family, build_world
 from gengap.simulators.env import InstanceEnv
-from gengap.study.definition import FamilyDefinition
+from gengap.study.definition import FamilyDefinition, to_search
 from gengap.study.instances import same_point, with_instances
 from gengap.study.loading import parse_study, plain_errors
 from gengap.training.draws import DrawnEnv, Draws
+
+if TYPE_CHECKING:
+    from gengap.exploration.found import Found
 
 Task = str | dict[str, Any]
 _AGENT = "policy"
@@ -124,14 +128,7 @@ def evaluate(
     if scales is not None and instances is not None:
         raise GengapError("give scales or instances, not both")
     named = isinstance(policy, str | Path)
-    if normalization and not named:
-        raise GengapError("normalization goes with the path of a Stable-Baselines3 zip")
-    agent = {
-        "policy": str(policy) if named else "an object",
-        "action_repeat": action_repeat,
-        "normalization": normalization and str(normalization),
-        "observation_order": observation_order,
-    }
+    agent = _outside_agent(policy, action_repeat, normalization, observation_order)
     # Trying an object would move its state, such as a random generator's.
     design = _checked("gengap.evaluate", task, agent, seed, {"episodes": episodes}, agents=named)
     (name, family), *_ = design.families.items()
@@ -149,6 +146,60 @@ def evaluate(
     )
     played = evaluation.evaluate(job, None if isinstance(policy, str | Path) else policy, workers)
     return described(played, family)
+
+
+def explore(
+    policy: Policy | str | Path,
+    task: Task,
+    *,
+    threshold: float | None = None,
+    min_ratio: float | None = None,
+    max_ratio: float | None = None,
+    budget: int = 150,
+    episodes: int = 10,
+    seed: int = 0,
+    workers: int = 1,
+    sampled: bool = False,
+    action_repeat: int | None = None,
+    normalization: str | Path | None = None,
+    observation_order: str | None = None,
+) -> "Found":
+    """Search the family for where `policy` breaks, playing `episodes` at each of `budget` points.
+
+    A point passes if its mean return meets `threshold`, or keeps `min_ratio` of the nominal return.
+    Where lower is better, `max_ratio` takes the place of `min_ratio`.
+    """
+    from gengap.exploration.found import Found
+
+    goal = {"threshold": threshold, "min_ratio": min_ratio, "max_ratio": max_ratio}
+    with plain_errors("gengap.explore"):
+        settings = SearchSettings.model_validate(goal | {"budget": budget, "episodes": episodes})
+    named = isinstance(policy, str | Path)
+    agent = _outside_agent(policy, action_repeat, normalization, observation_order)
+    design = _checked("gengap.explore", to_search(task), agent, seed, agents=named)
+    (name, family), *_ = design.families.items()
+    played = design.evaluation(design.runs[0]).model_copy(
+        update={"task": name if isinstance(task, str) else family.world.name, "sampled": sampled}
+    )
+    job = Search.of(played, family, settings)
+    return Found(job, family, None if isinstance(policy, str | Path) else policy, workers)
+
+
+def _outside_agent(
+    policy: Policy | str | Path,
+    action_repeat: int | None,
+    normalization: str | Path | None,
+    observation_order: str | None,
+) -> dict[str, Any]:
+    named = isinstance(policy, str | Path)
+    if normalization and not named:
+        raise GengapError("normalization goes with the path of a Stable-Baselines3 zip")
+    return {
+        "policy": str(policy) if named else "an object",
+        "action_repeat": action_repeat,
+        "normalization": normalization and str(normalization),
+        "observation_order": observation_order,
+    }
 
 
 def _checked(

@@ -156,6 +156,13 @@ class FamilyDefinition(_SimulatorKeys):
         )
 
 
+def to_search(family: Any) -> Any:
+    """A stated family that is only searched needs no grid, which may be too large to spell out."""
+    if not isinstance(family, dict) or "instances" in family:
+        return family
+    return family | {"instances": "one_at_a_time"}
+
+
 def check_size(sides: list[int]) -> None:
     if (size := math.prod(sides)) > MAX_INSTANCES:
         raise GengapError(

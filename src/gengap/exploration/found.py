@@ -1,0 +1,40 @@
+"""What `gengap.explore` returns."""
+
+import pandas as pd
+
+from gengap.analysis.surrogate.answers import Answers
+from gengap.analysis.surrogate.played import Played
+from gengap.errors import GengapError
+from gengap.exploration.run import search
+from gengap.model.family import Family
+from gengap.model.search import Search, SearchSettings
+from gengap.simulators.base import Policy
+from gengap.study.loading import plain_errors
+
+
+class Found(Answers):
+    """The answers of a search that is made here and now, and can be taken further."""
+
+    def __init__(
+        self,
+        job: Search,
+        family: Family,
+        policy: Policy | None,
+        workers: int,
+        earlier: pd.DataFrame | None = None,
+    ) -> None:
+        self._job, self._policy, self._workers = job, policy, workers
+        rounds = search(job, policy, workers, earlier)
+        episodes = next(rounds)
+        if problem := Played(family, job.settings, episodes).why_no_threshold:
+            raise GengapError(problem)
+        for episodes in rounds:  # noqa: B007 (only the last is kept)
+            pass
+        super().__init__(family, job.settings, episodes)
+
+    def extended(self, budget: int) -> "Found":
+        """The same search with a larger budget. Only the further points are played."""
+        with plain_errors("extended"):
+            settings = SearchSettings.model_validate(self.settings.stated() | {"budget": budget})
+        job = self._job.model_copy(update={"settings": settings})
+        return Found(job, self.family, self._policy, self._workers, self.episodes)

@@ -1,0 +1,47 @@
+"""Families whose mean return is a known function of their parameters."""
+
+import gymnasium as gym
+import numpy as np
+
+RETURNS = {
+    "flat": lambda **_: 100.0,
+    "slope": lambda a, b, **_: 100 - 60 * a - 30 * b,
+    "together": lambda a, b, **_: 10.0 if min(a, b) > 0.6 else 100.0,
+    "apart": lambda a, b, **_: 10.0 if a > 0.8 or a + b < 0.4 else 100.0,
+    "explodes": lambda a, **_: np.nan if a > 0.7 else 100.0,
+    "debt": lambda a, **_: -100 - 100 * a,
+    "mixed": lambda a, length, floor, **_: 100.0 * (a < 0.1 and length < 7 and floor != "ice"),
+}
+
+
+class Landscape(gym.Env):
+    """One step, whose reward is the function's value plus noise."""
+
+    observation_space = action_space = gym.spaces.Box(-1, 1, (1,))
+    played = []
+
+    def __init__(self, shape, noise=0.0, a=0.3, b=0.3, c=0.3, length=2, floor="wood", lit=True):
+        self.point = {"a": a, "b": b, "c": c, "length": length, "floor": floor, "lit": lit}
+        self.mean, self.noise = RETURNS[shape](**self.point), noise
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.played.append(self.point)
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        reward = self.mean + self.noise * self.np_random.normal()
+        return np.zeros(1, np.float32), reward, False, True, {}
+
+
+def still(observations):
+    return np.zeros((len(observations), 1))
+
+
+def family(shape, names="ab", noise=0.0, parameters=None, **keys):
+    parameters = parameters or {name: {"range": [0, 1]} for name in names}
+    return {
+        "python": "landscapes:Landscape",
+        "arguments": {"shape": shape, "noise": noise},
+        "parameters": {name: each | {"verify": False} for name, each in parameters.items()},
+    } | keys
