@@ -1,6 +1,7 @@
 """The loop around the engines, driven by a trainer whose results can be worked out by hand."""
 
 import json
+import os
 import resource
 import signal
 import threading
@@ -12,6 +13,7 @@ import pytest
 import torch
 import toys
 from onnx import TensorProto, helper, numpy_helper
+from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
 
 import gengap
 from gengap.errors import DivergedError, GengapError
@@ -95,7 +97,7 @@ def assert_whole(directory):
     assert gengap.load_policy(directory / "policy.onnx")(np.ones((1, 1))) == 550  # 10 + ... + 100
     assert (directory / "curve.csv").read_text() == CURVE
     assert record(directory)["status"] == "finished"
-    assert {path.name for path in directory.iterdir()} - {".lock", ".records"} == {
+    assert {path.name for path in directory.iterdir()} - {".lock", ".records", ".tensorboard"} == {
         "policy.onnx",
         "curve.csv",
         "run.json",
@@ -152,6 +154,39 @@ def test_a_signal_loses_nothing(tmp_path, signals, ending):
     assert signal.getsignal(signals[0]) == handler
     assert (first.advances, job(tmp_path).advances) == (5, 5)
     assert_whole(tmp_path)
+
+
+def in_tensorboard(directory):
+    board = EventMultiplexer().AddRunsFromDirectory(str(directory)).Reload()
+    (run,) = board.Runs()
+    return [(point.step, point.value) for point in board.Scalars(run, "return")]
+
+
+def test_tensorboard_reads_the_curve_under_way_and_after_a_crash(tmp_path, monkeypatch):
+    monkeypatch.setattr("gengap.training.progress.FILE_SECONDS", 0)
+    seen = []
+    events = {30: lambda _: seen.extend(in_tensorboard(tmp_path)), 70: crash}
+    job(tmp_path, events, ends_with=Crash, checkpoint_seconds=1e9)
+    assert seen == [(10, 10), (20, 20), (30, 30)]
+    monkeypatch.undo()
+    job(tmp_path)
+    assert in_tensorboard(tmp_path) == [(n, n) for n in range(10, 101, 10)]
+
+
+@pytest.mark.parametrize("number", [38, 524], ids=["Lustre", "Cray DVS"])
+def test_a_file_system_without_locks_works(tmp_path, monkeypatch, number):
+    def refuse(*_):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    folder = RunDirectory(tmp_path)
+    job(tmp_path, {30: crash}, ends_with=Crash)
+    assert folder.busy()
+    os.utime(folder.progress, (0, 0))
+    assert not folder.busy()
+    job(tmp_path)
+    assert_whole(tmp_path)
+    assert not folder.busy()
 
 
 def test_a_second_ctrl_c_does_not_wait(tmp_path):

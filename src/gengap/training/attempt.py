@@ -64,7 +64,7 @@ class Attempt:
             self.warnings = list(dict.fromkeys(state["warnings"] + self.warnings))
             self.log.info("Resuming from step %d, on %s.", trainer.steps, device)
         start = Progress(self.training.fingerprint, trainer.steps, self.training.learner.steps)
-        self._reporter = Reporter(self.folder.progress, start, self.log)
+        self._reporter = Reporter(self.folder, start, self.curve, self.log)
 
     def take(self, moment: list[Episode] | Exception, seconds: float) -> None:
         """Hear how a moment of training went. An error other than a divergence is raised."""
@@ -101,6 +101,8 @@ class Attempt:
             self.folder.curve.name: self.curve.csv().encode(),
             self.folder.record.name: record.encode(),
         }
+        if self._reporter:
+            self._reporter.finish()
         self.folder.publish(contents)
         self.folder.result(self.training).adopt(read)
         self.folder.clear_work()
@@ -112,7 +114,7 @@ class Attempt:
 
     def _report(self, *, last: bool = False) -> None:
         if self._reporter:
-            self._reporter.update(self.trainer.steps, self.curve.latest(), last=last)
+            self._reporter.update(self.trainer.steps, last=last)
 
     def _policy(self) -> bytes:
         if not self.divergence:

@@ -33,11 +33,20 @@ class Curve:
         total, count = self.bins[max(self.bins)]
         return total / count
 
-    def csv(self) -> str:
+    def rows(self) -> list[dict[str, float]]:
         """A bin in which no episode ended has no row. Adaptive ranges add two columns each."""
-        names = list(next(iter(self.ranges.values()), ()))
-        bounds = [f"{name}_{side}" for name in names for side in ("low", "high")]
-        rows: list[list[object]] = [["step", "return", "episodes", *bounds]]
-        for end, (total, n) in sorted(self.bins.items()):
-            rows.append([end, total / n, n, *(x for name in names for x in self.ranges[end][name])])
-        return "".join(",".join(map(str, row)) + "\n" for row in rows)
+        return [
+            {"step": end, "return": total / count, "episodes": count}
+            | {
+                f"{name}_{side}": bound
+                for name, bounds in self.ranges.get(end, {}).items()
+                for side, bound in zip(("low", "high"), bounds, strict=True)
+            }
+            for end, (total, count) in sorted(self.bins.items())
+        ]
+
+    def csv(self) -> str:
+        rows = self.rows()
+        columns = list(rows[0]) if rows else ["step", "return", "episodes"]
+        lines = [columns, *([str(row[name]) for name in columns] for row in rows)]
+        return "".join(",".join(line) + "\n" for line in lines)

@@ -3,10 +3,10 @@
 Light imports only: the workflow's head and `gengap status` read these folders too.
 """
 
-import errno
 import fcntl
 import json
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ from gengap.model.job import Training
 
 CHECKPOINTS = f"*step-{'[0-9]' * 11}.ckpt"
 """Whole ones and half-written ones, and no file of another program."""
+SILENT_SECONDS = 60
+"""Where there are no locks: a job that has not reported for so long is taken to have ended."""
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +34,7 @@ class RunDirectory:
         self.record = self.path / "run.json"
         self.checkpoints = self.path / "checkpoints"
         self.progress = self.path / ".progress.json"
+        self.board = self.path / ".tensorboard"
         self._lock = self.path / ".lock"
 
     @property
@@ -45,23 +48,25 @@ class RunDirectory:
         self.path.mkdir(parents=True, exist_ok=True)
         with self._lock.open("a") as file:
             try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                log.warning("Another job is training this run; waiting for it to end.")
-                fcntl.flock(file, fcntl.LOCK_EX)
-            except OSError as error:
-                if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
-                    raise
-                log.warning("This file system has no locks: a second job could repeat this work.")
+                try:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    log.warning("Another job is training this run; waiting for it to end.")
+                    fcntl.flock(file, fcntl.LOCK_EX)
+            except OSError as error:  # each such file system has its own number
+                log.warning("No locks here (%s): a second job could repeat this work.", error)
             yield
 
     def busy(self) -> bool:
-        """Whether a job holds the lock now."""
+        """Whether a job is at work here now."""
         try:
             with self._lock.open() as file:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except OSError as error:
-            return isinstance(error, BlockingIOError)
+        except BlockingIOError:
+            return True
+        except OSError:
+            with suppress(OSError):
+                return time.time() - self.progress.stat().st_mtime < SILENT_SECONDS
         return False
 
     def read_record(self) -> dict[str, Any]:

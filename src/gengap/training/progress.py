@@ -1,4 +1,4 @@
-"""How far a training is: in a file for `gengap status`, and as a bar or as log lines."""
+"""How far a training is: for `gengap status`, for TensorBoard, and as a bar or as log lines."""
 
 import json
 import logging
@@ -12,6 +12,9 @@ from typing import Self
 from tqdm import tqdm
 
 from gengap.files import write_json
+from gengap.training.board import Board
+from gengap.training.curve import Curve
+from gengap.training.directory import RunDirectory
 
 FORMAT = 1
 FILE_SECONDS = 5
@@ -50,8 +53,11 @@ def duration(seconds: float) -> str:
 
 
 class Reporter:
-    def __init__(self, path: Path, start: Progress, log: logging.LoggerAdapter) -> None:
-        self._path, self._start, self._log = path, start, log
+    def __init__(
+        self, folder: RunDirectory, start: Progress, curve: Curve, log: logging.LoggerAdapter
+    ) -> None:
+        self._path, self._start, self._curve, self._log = folder.progress, start, curve, log
+        self._board = Board(folder.board, curve)
         self._written = self._logged = time.monotonic()
         self._marks: list[tuple[float, int]] = []  # times and steps, about FILE_SECONDS apart
         self._bar = tqdm(
@@ -59,7 +65,7 @@ class Reporter:
         )
         self._write(start)
 
-    def update(self, steps: int, score: float | None, *, last: bool = False) -> None:
+    def update(self, steps: int, *, last: bool = False) -> None:
         now, total = time.monotonic(), self._start.total
         steps = min(steps, total)
         self._bar.update(steps - self._bar.n)
@@ -69,14 +75,20 @@ class Reporter:
         self._marks.append((now, steps))
         then, before = self._marks[(len(self._marks) - 1) // 2]
         left = (total - steps) * (now - then) / (steps - before) if steps > before else None
+        score = self._curve.latest()
         progress = Progress(self._start.fingerprint, steps, total, left, score)
         self._write(progress)
+        self._board.show(steps)
         self._written = now
         if not self._bar.disable:
             self._bar.set_postfix_str("" if score is None else f"return {score:.4g}")
         elif now - self._logged >= LOG_SECONDS:
             self._log.info("%s", progress)
             self._logged = now
+
+    def finish(self) -> None:
+        """Show the rest of the curve, which grows no more."""
+        self._board.show(self._start.total)
 
     def close(self) -> None:
         self._bar.close()
