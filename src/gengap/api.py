@@ -26,7 +26,7 @@ from gengap.model.search import Search, SearchSettings
 from gengap.model.standard import FAMILIES
 from gengap.pipeline.design import Design
 from gengap.pipeline.direct import checked_design
-from gengap.policies.file import OnnxPolicy
+from gengap.policies.file import PolicyFile, load_policy
 from gengap.simulators.base import Policy
 from gengap.simulators.build import build_family, build_world
 from gengap.simulators.env import InstanceEnv
@@ -79,7 +79,7 @@ def train(
     seed: int = 0,
     directory: str | Path | None = None,
     instance: int | None = None,
-) -> OnnxPolicy:
+) -> PolicyFile:
     """Train an agent, given as under `agents:`, or resume it from a checkpoint in `directory`.
 
     Without a directory, a temporary one is used: the policy's `path` says which.
@@ -102,7 +102,7 @@ def train(
         threads=settings.threads,
         gpu=settings.gpu,
     )
-    return OnnxPolicy(policy)
+    return load_policy(policy)
 
 
 def evaluate(

@@ -15,7 +15,7 @@ from tqdm import tqdm
 from gengap.errors import GengapError
 from gengap.evaluation.table import episode_table
 from gengap.model.job import Evaluation
-from gengap.policies.file import OnnxPolicy
+from gengap.policies.file import OnnxPolicy, PolicyFile
 from gengap.policies.sources import controller_for
 from gengap.simulators.base import Controller, Point, Policy, World, point_text
 from gengap.simulators.build import build_world
@@ -60,7 +60,7 @@ def _play_all(
     job: Evaluation, world: World, policy: Policy, point: Point, seeds: list[int]
 ) -> Outcome:
     count = len(seeds)
-    if isinstance(policy, OnnxPolicy) and (cause := policy.metadata.get("diverged")):
+    if isinstance(policy, PolicyFile) and (cause := policy.metadata.get("diverged")):
         return Outcome(
             score=np.full(count, np.nan),
             length=np.zeros(count, np.int64),

@@ -85,9 +85,14 @@ class Result:
             return f"{files[0]} is new"
         if problem := record.altered(self.folder):
             return problem
-        if (set(record.inputs), set(record.outputs)) != (set(self.inputs), set(self.outputs)):
-            return "it was made from other results"
+        if problem := self.why_other(record):
+            return problem
         return "its instances have changed" if whole and record.extent != self.extent else None
+
+    def why_other(self, record: Record) -> str | None:
+        """None if the record is of these inputs and outputs."""
+        same = (set(record.inputs), set(record.outputs)) == (set(self.inputs), set(self.outputs))
+        return None if same else "it was made from other results"
 
     def record(self) -> Record | None:
         return Record.load(self.folder, self.name) if self.is_recorded() else self.reconstruct()

@@ -1,9 +1,10 @@
 """An agent: something to train, a policy from elsewhere, or a family's own controller."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SerializeAsAny, model_validator
+from pydantic import Field, SerializeAsAny, model_serializer, model_validator
 
 from gengap.errors import GengapError, unknown
 from gengap.model import rllib_settings
@@ -18,20 +19,29 @@ from gengap.model.fields import (
     Positive,
     Section,
 )
-from gengap.model.remedies import Adaptive, Observe
+from gengap.model.remedies import Adaptive, Observe, Snapshots
 from gengap.model.style import Look
+
+_BUILT_IN = ("algorithm", "engine", "hyperparameters", "rllib")
+"""The keys of a learner that has no `trainer`."""
+_OWN = ("trainer", "options")
+_CHECKPOINT_SECONDS = 300
 
 
 class Learner(Section):
     """The settings that decide what a training learns. Changing any of them retrains."""
 
     algorithm: str
-    engine: Annotated[Literal["rllib", "native"], AnyCase] = "rllib"
+    engine: Annotated[Literal["rllib", "native", "own"], AnyCase] = "rllib"
     steps: Annotated[Count, Field(le=10**10)]
     """Agent steps."""
     hyperparameters: SerializeAsAny[Hyperparameters]
     rllib: dict[str, Any] = {}
     """RLlib's own settings. They may also stand among the hyperparameters."""
+    trainer: str | None = None
+    """In the place of an algorithm: the user's function, as `module:name`."""
+    options: Options = {}
+    """The trainer's keyword arguments."""
 
     @model_validator(mode="wrap")
     @classmethod
@@ -39,6 +49,11 @@ class Learner(Section):
         """Which hyperparameters exist depends on the algorithm and the engine."""
         if not isinstance(data, dict):
             return handler(data)
+        if data.get("trainer") is not None:
+            _check_trainer(data)
+            return handler(data | {"algorithm": "", "engine": "own", "hyperparameters": {}})
+        if data.get("options"):
+            raise GengapError("options go with a trainer; an algorithm takes hyperparameters")
         if "algorithm" not in data:
             return handler(data | {"hyperparameters": {}})
         algorithm = str(data["algorithm"]).strip().lower()
@@ -48,7 +63,9 @@ class Learner(Section):
         if not isinstance(common, dict) or not isinstance(own, dict):
             raise GengapError("hyperparameters must be names with values, as in {gamma: 0.99}")
         engine, row = str(data.get("engine", "rllib")).strip().lower(), ALGORITHMS[algorithm]
-        if engine in ("rllib", "native") and engine not in row.trainers:
+        if engine not in ("rllib", "native"):
+            raise unknown("engine", data["engine"], ("rllib", "native"))
+        if engine not in row.trainers:
             raise GengapError(f"{algorithm} needs engine: {' or '.join(row.trainers)}")
         if engine == "rllib":
             common, own = rllib_settings.split(algorithm, common | own)
@@ -58,6 +75,27 @@ class Learner(Section):
         return handler(
             data | {"algorithm": algorithm, "hyperparameters": hyperparameters, "rllib": own}
         )
+
+    @model_serializer(mode="wrap")
+    def _without_idle_keys(self, handler: Any) -> dict[str, Any]:
+        idle = _BUILT_IN if self.trainer else _OWN
+        return {key: value for key, value in handler(self).items() if key not in idle}
+
+    def policy_file(self, snapshot: int | None = None) -> str:
+        """The name of its last policy in a run's folder, or of the one kept at an earlier step."""
+        stem = "policy" if snapshot is None else f"snapshot-{snapshot}"
+        return f"{stem}.json" if self.trainer else f"{stem}.onnx"
+
+
+def _check_trainer(data: dict[str, Any]) -> None:
+    if stray := [key for key in _BUILT_IN if key in data]:
+        raise GengapError(f"a trainer takes its settings as `options`, and has no `{stray[0]}`")
+    if not re.fullmatch(r"[\w.]+:[\w.]+", name := str(data["trainer"])):
+        raise GengapError(f"trainer must be module:function, as in mine:train, not {name!r}")
+    if name.startswith("__main__:"):
+        raise GengapError("a trainer runs in a process of its own, so it must be in a module")
+    if isinstance(options := data.get("options"), dict) and "snapshots" in options:
+        raise GengapError("snapshots is a key of the agent, and not one of its options")
 
 
 class PolicySource(Section):
@@ -99,7 +137,9 @@ class TrainedAgent(Learner, Agent):
     """[low, high] of the parameters to draw, or the most they widen to. Default: the family's."""
     adaptive: Adaptive = Adaptive()
     observe: Observe = Observe()
-    checkpoint_seconds: Positive = 300
+    snapshots: Snapshots = ()
+    """The steps at which the policy is also kept and evaluated."""
+    checkpoint_seconds: Positive = _CHECKPOINT_SECONDS
     gpu: bool = True
     """Train on a GPU where the job can have one."""
     threads: Count = 1
@@ -110,7 +150,16 @@ class TrainedAgent(Learner, Agent):
             raise GengapError("ranges goes with train_on: random or adaptive")
         if self.adaptive != Adaptive() and self.train_on != "adaptive":
             raise GengapError("adaptive goes with train_on: adaptive")
+        if (last := max(self.snapshots, default=0)) > self.steps:
+            raise GengapError(f"snapshots: {last:,} lies beyond the last step, {self.steps:,}")
+        if self.trainer and self.checkpoint_seconds != _CHECKPOINT_SECONDS:
+            raise GengapError("checkpoint_seconds has no effect: a trainer writes its own")
         return self
+
+    @property
+    def earlier_steps(self) -> tuple[int, ...]:
+        """Those of its snapshots, but for the last step, whose policy every run keeps."""
+        return tuple(step for step in self.snapshots if step < self.steps)
 
     @property
     def randomized(self) -> bool:
@@ -176,6 +225,8 @@ def read_agent(data: Any) -> AnyAgent:
     """The kind of agent follows from its keys."""
     if isinstance(data, AnyAgent):
         return data
+    if isinstance(data, dict) and "policy" in data and "trainer" in data:
+        raise GengapError("give trainer or policy, not both: a trainer returns its policy's path")
     if isinstance(data, dict) and "policy" in data:
         return OutsideAgent.model_validate(data)
     if isinstance(data, dict) and "controller" in data:

@@ -115,6 +115,7 @@ class Family(Section):
             draws=self.draws(agent, instance),
             adaptive=self._curriculum(agent) if agent.train_on == "adaptive" else None,
             learner=agent.learner(),
+            snapshots=agent.earlier_steps,
             seed=seed,
         )
 

@@ -65,6 +65,19 @@ class Training(Job):
     draws: dict[str, Draw] = {}
     adaptive: Curriculum | None = None
     learner: Learner
+    snapshots: tuple[int, ...] = ()
+    """The steps before the last at which the policy is kept too. They decide nothing."""
+
+    def deciding(self) -> dict[str, Any]:
+        return {key: value for key, value in super().deciding().items() if key != "snapshots"}
+
+    @property
+    def policy_files(self) -> tuple[str, ...]:
+        """The last policy, and then the snapshots."""
+        return tuple(map(self.learner.policy_file, (None, *self.snapshots)))
+
+    def trainer_keywords(self) -> dict[str, Any]:
+        return self.learner.options | ({"snapshots": self.snapshots} if self.snapshots else {})
 
     @property
     def fingerprint(self) -> str:

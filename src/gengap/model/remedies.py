@@ -3,14 +3,23 @@
 import math
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from gengap.errors import GengapError
 from gengap.model.axis import Axis
 from gengap.model.fields import Count, Distinct, Level, Number, OneOrMore, Section
 
 MAX_HISTORY = 100
+MAX_SNAPSHOTS = 100
 _MIN_RATIO = 0.8
+
+Snapshots = Annotated[
+    tuple[Count, ...],
+    Field(max_length=MAX_SNAPSHOTS),
+    OneOrMore,
+    Distinct,
+    AfterValidator(lambda steps: tuple(sorted(steps))),
+]
 
 
 class Observe(Section):

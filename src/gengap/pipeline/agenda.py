@@ -26,6 +26,7 @@ from gengap.pipeline.tidy import Chores
 
 RUN_FILES: dict[str, Stage] = {
     "policy.onnx": "train",
+    "policy.json": "train",
     "curve.csv": "train",
     "run.json": "train",
     EPISODES: "evaluate",

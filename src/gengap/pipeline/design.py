@@ -111,7 +111,7 @@ class Design:
     def evaluation(self, run: Run) -> Evaluation:
         family, agent = self.families[run.task], self.study.agents[run.agent]
         settings = self.study.evaluation
-        trained = isinstance(agent, TrainedAgent)
+        can_sample = isinstance(agent, TrainedAgent) and not agent.trainer
         return Evaluation(
             task=run.task,
             agent=run.agent,
@@ -119,7 +119,7 @@ class Design:
             world=family.world_for(agent),
             instances={i: family.points[i] for i in self.evaluated_instances(run)},
             episodes=settings.episodes,
-            sampled=trained and settings.actions == "sampled",
+            sampled=can_sample and settings.actions == "sampled",
             source=self.source(run),
             depends_on=self._depends_on(run),
         )
@@ -128,7 +128,7 @@ class Design:
         agent = self.study.agents[run.agent]
         if not isinstance(agent, TrainedAgent):
             return agent.source(run.task, run.seed)
-        return PolicySource(policy=str(self.layout.directory(run) / "policy.onnx"))
+        return PolicySource(policy=str(self.layout.directory(run) / agent.policy_file()))
 
     def files_tried(self, run: Run) -> Files:
         """The user's files that pre-flight read for the run's simulator and policy."""

@@ -15,6 +15,7 @@ from gengap.identity import reads
 from gengap.model.agent import OutsideAgent, TrainedAgent
 from gengap.model.algorithms import DQN
 from gengap.model.family import Family
+from gengap.plugins import check_call, import_object
 from gengap.policies.sources import controller_for
 from gengap.simulators import probe
 from gengap.simulators.base import World
@@ -76,6 +77,8 @@ def _try_agent(study: Study, family: Family, task: str, name: str, seed: int) ->
     if isinstance(agent, TrainedAgent):
         training = family.training(agent, seed)
         reads.note_named(training.deciding())
+        if agent.trainer:
+            _check_trainer(agent.trainer, training.trainer_keywords())
         _check_learner(agent, family, build_world(training.world))
         return
     spec, source = family.world_for(agent), agent.source(task, seed)
@@ -90,8 +93,15 @@ def _try_agent(study: Study, family: Family, task: str, name: str, seed: int) ->
         checked_actions(policy(observation), 2, world.action_space)
 
 
+def _check_trainer(name: str, keywords: dict[str, Any]) -> None:
+    if not callable(function := import_object(name)):
+        raise GengapError(f"the trainer {name} is not a function")
+    check_call(name, function, ("make_env", "seed", "steps", "directory"), keywords)
+
+
 def _check_learner(agent: TrainedAgent, family: Family, world: World) -> None:
-    probe.check_algorithm(agent.algorithm, world.action_space)
+    if not agent.trainer:
+        probe.check_algorithm(agent.algorithm, world.action_space)
     if isinstance(settings := agent.hyperparameters, DQN) and settings.network:
         from gengap.training.networks import q_network  # torch
 

@@ -89,6 +89,7 @@ def _is_routine(study: Study, task: str) -> bool:
     agents = [study.agents[name] for name in study.agents_on(task)]
     return not (task in study.families or study.budget) and all(
         isinstance(agent, TrainedAgent)
+        and not agent.trainer
         and "continuous" in ALGORITHMS[agent.algorithm].actions
         and not (agent.arguments or agent.ranges or agent.depends_on)
         for agent in agents

@@ -30,7 +30,11 @@ class _Engine(NamedTuple):
     pass_seconds: float  # for one pass through a network, on top of the arithmetic
 
 
-_ENGINES = {"native": _Engine(2500, 1e-4, 3e-4), "rllib": _Engine(3000, 4e-4, 1e-3)}
+_ENGINES = {
+    "native": _Engine(2500, 1e-4, 3e-4),
+    "rllib": _Engine(3000, 4e-4, 1e-3),
+    "own": _Engine(4000, 5e-3, 0),  # a guess, updates included: nothing is known of a trainer
+}
 _SECONDS_PER_MULTIPLICATION = 1e-10
 _FURTHER_RUN_MB = 20
 
@@ -40,7 +44,7 @@ def training(
 ) -> Needs:
     """For so many `runs` that train together."""
     mem_mb: float = _ENGINES[learner.engine].mem_mb + _FURTHER_RUN_MB * (runs - 1)
-    if learner.engine == "rllib" and threads > 1:
+    if learner.engine != "native" and threads > 1:
         mem_mb += 600 * (threads + 1)  # Ray itself, and a process for each env runner
     if isinstance(settings := learner.hyperparameters, OffPolicy):
         transition_bytes = 4 * (2 * world.effort.observation_size + 32)
@@ -65,6 +69,8 @@ def analysis(episodes: int, attempt: int = 1) -> Needs:
 
 def _training_seconds(world: WorldSpec, learner: Learner) -> float:
     engine, task, settings = _ENGINES[learner.engine], world.effort, learner.hyperparameters
+    if learner.trainer:
+        return learner.steps * (task.step_seconds + engine.step_seconds)
     weights = sum(a * b for a, b in pairwise((task.observation_size, *settings.hidden)))
     one_pass = engine.pass_seconds + settings.batch_size * weights * _SECONDS_PER_MULTIPLICATION
     update = ALGORITHMS[learner.algorithm].network_passes * one_pass

@@ -8,6 +8,7 @@ training diverged. With `observe` (see `needs.py`), the graph's input holds hist
 """
 
 import copy
+from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Self
 
@@ -22,33 +23,13 @@ FORMAT = 1
 _DTYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
 
 
-class OnnxPolicy:
-    """float32 (batch, observation) -> (batch, action). Also runs ONNX files made elsewhere."""
+class PolicyFile(ABC):
+    """A stored policy, whose metadata says how it must be fed."""
 
-    def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
-        if not self.path.is_file():
-            raise GengapError(f"{path}: no such policy file")
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 3  # it would warn that `noise` has a default
-        try:
-            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-        except Exception as error:  # onnxruntime's errors share no other base
-            raise GengapError(f"{path} is not a usable ONNX file: {error}") from None
-        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
-        if int(self.metadata.get("gengap_format", FORMAT)) > FORMAT:
-            raise GengapError(f"{path} has a newer policy format than {FORMAT}: upgrade gengap")
-        inputs = self._session.get_inputs()
-        if len(inputs) != 1 or len(inputs[0].shape) not in (1, 2) or inputs[0].type not in _DTYPES:
-            found = ", ".join(f"{each.name} {each.type} {each.shape}" for each in inputs)
-            raise GengapError(f"{path} must take one (batch, observation) input, not: {found}")
-        self._input = inputs[0]
-        outputs = [output.name for output in self._session.get_outputs()]
-        self._output = [name for name in outputs if name in ("action", "actions")] or outputs[:1]
-        needs = self.metadata.get("observe")
+    def __init__(self, path: Path, metadata: dict[str, str]) -> None:
+        self.path, self.metadata = path, metadata
+        needs = metadata.get("observe")
         self._feeder = Feeder(Needs.model_validate_json(needs)) if needs else None
-        self._rngs: list[np.random.Generator] | None = None
 
     @property
     def oracle(self) -> bool:
@@ -64,6 +45,35 @@ class OnnxPolicy:
         """Tell an oracle the parameter values of the episodes that begin."""
         if self._feeder:
             self._feeder.point = point
+
+    @abstractmethod
+    def __call__(self, observation: np.ndarray) -> np.ndarray: ...
+
+
+class OnnxPolicy(PolicyFile):
+    """float32 (batch, observation) -> (batch, action). Also runs ONNX files made elsewhere."""
+
+    def __init__(self, path: str | Path) -> None:
+        if not Path(path).is_file():
+            raise GengapError(f"{path}: no such policy file")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 3  # it would warn that `noise` has a default
+        try:
+            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        except Exception as error:  # onnxruntime's errors share no other base
+            raise GengapError(f"{path} is not a usable ONNX file: {error}") from None
+        super().__init__(Path(path), self._session.get_modelmeta().custom_metadata_map)
+        if int(self.metadata.get("gengap_format", FORMAT)) > FORMAT:
+            raise GengapError(f"{path} has a newer policy format than {FORMAT}: upgrade gengap")
+        inputs = self._session.get_inputs()
+        if len(inputs) != 1 or len(inputs[0].shape) not in (1, 2) or inputs[0].type not in _DTYPES:
+            found = ", ".join(f"{each.name} {each.type} {each.shape}" for each in inputs)
+            raise GengapError(f"{path} must take one (batch, observation) input, not: {found}")
+        self._input = inputs[0]
+        outputs = [output.name for output in self._session.get_outputs()]
+        self._output = [name for name in outputs if name in ("action", "actions")] or outputs[:1]
+        self._rngs: list[np.random.Generator] | None = None
 
     def __call__(self, observation: np.ndarray) -> np.ndarray:
         return self.sample(observation, self._rngs) if self._rngs else self._act(observation, {})
@@ -117,5 +127,10 @@ class OnnxPolicy:
             ) from None
 
 
-def load_policy(path: str | Path) -> OnnxPolicy:
+def load_policy(path: str | Path) -> PolicyFile:
+    """An ONNX file, or the `policy.json` of a trainer's run."""
+    if Path(path).suffix == ".json":
+        from gengap.policies.manifest import ManifestPolicy  # which may in turn load any format
+
+        return ManifestPolicy(Path(path))
     return OnnxPolicy(path)

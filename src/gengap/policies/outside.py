@@ -7,7 +7,7 @@ from typing import Any
 
 from gengap.errors import GengapError
 from gengap.plugins import check_call, import_object, is_import_path
-from gengap.policies.file import OnnxPolicy
+from gengap.policies.file import load_policy
 from gengap.simulators.base import Policy
 
 
@@ -31,7 +31,7 @@ def load(
 
         return rllib.load(path)
     if path.exists():
-        return OnnxPolicy(path)
+        return load_policy(path)
     return _from_code(name, options or {})
 
 

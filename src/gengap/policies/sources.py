@@ -4,7 +4,7 @@ from gengap.errors import GengapError, unknown
 from gengap.model.agent import PolicySource
 from gengap.model.world import WorldSpec
 from gengap.policies import outside
-from gengap.policies.file import OnnxPolicy
+from gengap.policies.file import PolicyFile
 from gengap.policies.spaces import MadeForSpaces, Reordered, alphabetical
 from gengap.simulators.base import Controller, Policy, World
 
@@ -31,7 +31,9 @@ def _fitted(policy: Policy, world: World, order: str | None) -> Policy:
     if layout is None:
         layout = world.observation_space
     if order == "shimmy":
-        if isinstance(policy, OnnxPolicy) and "gengap_format" in policy.metadata:
+        if isinstance(policy, PolicyFile) and {"gengap_format", "action_repeat"} & {
+            *policy.metadata
+        }:
             raise GengapError(f"gengap trained {policy.path}, so it takes no observation_order")
         if world.spec.kind != "dm_control":
             raise GengapError(f"observation_order is for dm_control, not for {world.spec.name}")
@@ -43,7 +45,7 @@ def _fitted(policy: Policy, world: World, order: str | None) -> Policy:
 
 def _check_repeat(policy: Policy, spec: WorldSpec) -> None:
     """A policy plays at another rate than it was trained at only if the user says so."""
-    trained = isinstance(policy, OnnxPolicy) and policy.metadata.get("action_repeat")
+    trained = isinstance(policy, PolicyFile) and policy.metadata.get("action_repeat")
     if trained and spec.action_repeat is None and int(trained) != spec.repeat:
         raise GengapError(
             f"the policy was trained with action_repeat {trained}, and this task's is "

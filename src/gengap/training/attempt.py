@@ -4,6 +4,7 @@ import json
 import logging
 import socket
 import tempfile
+from collections.abc import Container
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,8 @@ class Attempt:
         self.seconds = 0.0
         """Of earlier jobs too. Runs that train together each count their share."""
         self.divergence: str | None = None
+        self.snapshots: dict[int, tuple[int, bytes]] = {}
+        """By the step that was asked for: the step at which it could be taken, and the policy."""
         self._reporter: Reporter | None = None
 
     @property
@@ -53,18 +56,21 @@ class Attempt:
 
     def resume(self) -> None:
         """From the latest checkpoint, if there is one."""
-        trainer, device = self.trainer, self.machine.device
-        if (state := self.checkpoints.load()) is None:
+        trainer, device, state = self.trainer, self.machine.device, self.checkpoints.load()
+        if state and (missed := self._due(state.get("steps", 0), state.get("snapshots", {}))):
+            self.log.warning("The checkpoint lies beyond step %d, a new snapshot.", missed[0])
+            self.folder.clear_work()
+            state = None
+        if state is None:
             self.log.info("Training from the start, on %s.", device)
         else:
             trainer.restore(state["trainer"])
             self.curve.bins, self.curve.ranges = state["curve"], state.get("ranges", {})
-            self.seconds = state["seconds"]
+            self.seconds, self.snapshots = state["seconds"], state.get("snapshots", {})
             self.resumed_at = [*state["resumed_at"], int(trainer.steps)]
             self.warnings = list(dict.fromkeys(state["warnings"] + self.warnings))
             self.log.info("Resuming from step %d, on %s.", trainer.steps, device)
-        start = Progress(self.training.fingerprint, trainer.steps, self.training.learner.steps)
-        self._reporter = Reporter(self.folder, start, self.curve, self.log)
+        self._begin_reporting()
 
     def take(self, moment: list[Episode] | Exception, seconds: float) -> None:
         """Hear how a moment of training went. An error other than a divergence is raised."""
@@ -75,11 +81,14 @@ class Attempt:
             raise moment
         else:
             self.curve.add(moment)
+            self._keep_snapshots()
             self._report()
 
     def save(self) -> None:
         state = {
             "trainer": self.trainer.state(),
+            "steps": int(self.trainer.steps),
+            "snapshots": self.snapshots,
             "curve": self.curve.bins,
             "ranges": self.curve.ranges,
             "seconds": self.seconds,
@@ -94,17 +103,17 @@ class Attempt:
         self.save()
 
     def publish(self) -> None:
-        policy, read = self._policy(), reads.seen(outside=self.folder.path)
+        (policies, also), read = self._policies(), reads.seen(outside=self.folder.path)
         record = json.dumps(self._record() | {"read": read}, indent=2, default=str) + "\n"
         contents = {
-            self.folder.policy.name: policy,
             self.folder.curve.name: self.curve.csv().encode(),
             self.folder.record.name: record.encode(),
         }
         if self._reporter:
             self._reporter.finish()
-        self.folder.publish(contents)
-        self.folder.result(self.training).adopt(read)
+        # The last policy comes last: whoever sees it can rely on the rest.
+        self.folder.publish(contents | {x: policies[x] for x in self.training.policy_files[::-1]})
+        self.folder.result(self.training, also).adopt(read)
         self.folder.clear_work()
         self.log.info("Wrote %s after %d steps.", self.folder.policy.name, self.trainer.steps)
 
@@ -112,25 +121,49 @@ class Attempt:
         if self._reporter:
             self._reporter.close()
 
+    def _begin_reporting(self) -> None:
+        start = Progress(self.training.fingerprint, self.trainer.steps, self.training.learner.steps)
+        self._reporter = Reporter(self.folder, start, self.curve, self.log)
+
     def _report(self, *, last: bool = False) -> None:
         if self._reporter:
             self._reporter.update(self.trainer.steps, last=last)
 
-    def _policy(self) -> bytes:
+    def _due(self, steps: int, kept: Container[int]) -> list[int]:
+        return [step for step in self.training.snapshots if step <= steps and step not in kept]
+
+    def _keep_snapshots(self) -> None:
+        """Only between moments, as a checkpoint is: to cut one short would change the training."""
+        due = self._due(steps := int(self.trainer.steps), self.snapshots)
+        if due and (policy := self._present_policy()):
+            self.snapshots |= dict.fromkeys(due, (steps, policy))
+
+    def _present_policy(self) -> bytes | None:
+        """None once the training has diverged."""
         if not self.divergence:
             try:
-                policy = _export(self.trainer, self.training.world)
+                return _export(self.trainer, self.training.world)
             except DivergedError as error:
                 self.divergence = str(error)
-        if self.divergence:
-            self.log.warning(
-                "Training diverged at step %d: %s", self.trainer.steps, self.divergence
-            )
-            return diverged_policy(self.training.world, self.divergence)
-        if self.trainer.notes().get("updates") == 0:
-            self.warnings.append("The run was too short for any update: it is untrained.")
-            self.log.warning(self.warnings[-1])
-        return policy
+        return None
+
+    def _policies(self) -> tuple[dict[str, bytes], list[str]]:
+        """Their contents by file name, and the files to which they refer."""
+        if not (last := self._present_policy()):
+            self._log_divergence()
+            last = diverged_policy(self.training.world, str(self.divergence))
+        elif self.trainer.notes().get("updates") == 0:
+            self._warn("The run was too short for any update: it is untrained.")
+        name = self.training.learner.policy_file
+        kept = {name(step): policy for step, (_, policy) in self.snapshots.items()}
+        return dict.fromkeys(self.training.policy_files, last) | kept, []
+
+    def _log_divergence(self) -> None:
+        self.log.warning("Training diverged at step %d: %s", self.trainer.steps, self.divergence)
+
+    def _warn(self, warning: str) -> None:
+        self.warnings.append(warning)
+        self.log.warning(warning)
 
     def _record(self) -> dict[str, Any]:
         return {
@@ -141,6 +174,7 @@ class Attempt:
             "steps": int(self.trainer.steps),
             "seconds": round(self.seconds, 2),
             "resumed_at": self.resumed_at,
+            "snapshots": {step: taken for step, (taken, _) in self.snapshots.items()},
             "ended": datetime.now(UTC).isoformat(timespec="seconds"),
             "host": socket.gethostname(),
             "device": self.machine.device,

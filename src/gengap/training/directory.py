@@ -6,8 +6,9 @@ Light imports only: the workflow's head and `gengap status` read these folders t
 import fcntl
 import json
 import logging
+import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,13 +30,19 @@ log = logging.getLogger(__name__)
 class RunDirectory:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self.policy = self.path / "policy.onnx"
         self.curve = self.path / "curve.csv"
         self.record = self.path / "run.json"
         self.checkpoints = self.path / "checkpoints"
+        self.trainer = self.path / "trainer-files"
         self.progress = self.path / ".progress.json"
         self.board = self.path / ".tensorboard"
         self._lock = self.path / ".lock"
+
+    @property
+    def policy(self) -> Path:
+        """The one that is there: a trainer's run has a manifest in the place of a network."""
+        manifest = self.path / "policy.json"
+        return manifest if manifest.exists() else self.path / "policy.onnx"
 
     @property
     def results(self) -> tuple[Path, Path, Path]:
@@ -76,12 +83,13 @@ class RunDirectory:
         except (FileNotFoundError, ValueError):
             return {}
 
-    def result(self, training: Training) -> Result:
+    def result(self, training: Training, also: Sequence[str] = ()) -> Result:
+        """`also` are the files to which its policies refer."""
         return _Trained(
             folder=self.path,
-            name=self.policy.name,
+            name=training.learner.policy_file(),
             settings=training.fingerprint,
-            outputs=(self.policy.name,),
+            outputs=(*training.policy_files, *also),
             depends_on=training.depends_on,
             training=training,
         )
@@ -92,6 +100,9 @@ class RunDirectory:
     def clear_results(self) -> None:
         for path in (*reversed(self.results), record_path(self.path, self.policy.name)):
             path.unlink(missing_ok=True)
+        for path in self.path.glob("snapshot-*"):  # their episodes may fit the new ones too
+            if re.fullmatch(r"snapshot-\d+\.(onnx|json)", path.name):
+                path.unlink()
 
     def clear_work(self) -> None:
         """Remove what only an unfinished run needs, and what a killed writer left."""
@@ -102,10 +113,10 @@ class RunDirectory:
             self.checkpoints.rmdir()
 
     def publish(self, contents: dict[str, bytes]) -> None:
-        """Write the results, given by file name."""
-        for path in self.results:
-            with atomic(path) as temporary:
-                temporary.write_bytes(contents[path.name])
+        """Write the results, given by file name, in that order."""
+        for name, content in contents.items():
+            with atomic(self.path / name) as temporary:
+                temporary.write_bytes(content)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,10 +131,16 @@ class _Trained(Result):
             return f"{folder.curve} is missing"
         return None if folder.read_record() else f"{folder.record} is missing or damaged"
 
+    def why_other(self, record: Record) -> str | None:
+        """It may have kept more snapshots than are wanted now."""
+        lacking = [name for name in self.outputs if name not in record.outputs]
+        return f"it did not keep {lacking[0]}" if lacking else None
+
     def reconstruct(self) -> Record | None:
         """From `run.json`, which under gengap 0.1 did not list the files that were read."""
         folder = RunDirectory(self.folder)
-        facts = folder.read_record() if folder.policy.exists() else {}
+        whole = all((self.folder / name).exists() for name in self.outputs)
+        facts = folder.read_record() if whole else {}
         if not facts or facts.get("fingerprint") not in fingerprints(self.training):
             return None
         return self.as_found(facts.get("read", self.declared()))

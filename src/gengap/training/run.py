@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 from gengap.errors import GengapError
 from gengap.identity import reads
@@ -97,7 +98,8 @@ def _train_first(
                     held.callback(population.close)
                 added += 1
                 trainer = held.enter_context(closing(population.add(training)))
-                attempt = Attempt(training, folder, trainer, machine, warnings, len(runs) > 1)
+                kind = getattr(_module(training), "Attempt", Attempt)
+                attempt = kind(training, folder, trainer, machine, warnings, len(runs) > 1)
                 attempts.append(held.enter_context(closing(attempt)))
             except Exception as error:
                 outcomes[path] = error
@@ -167,9 +169,14 @@ def _machine(threads: int, gpu: bool) -> tuple[Machine, list[str]]:
     return Machine(device, threads), [warning] if warning else []
 
 
+def _module(training: Training) -> ModuleType:
+    """The engine's. It has `build_trainer`, and may have a `Population` or `Attempt` of its own."""
+    return import_module(f"gengap.training.{training.learner.engine}")
+
+
 def _engine(training: Training) -> Callable[[Training, Machine, int, int], Population]:
     """An engine that has no `Population` trains one run at a time."""
-    engine = import_module(f"gengap.training.{training.learner.engine}")
+    engine = _module(training)
     return getattr(engine, "Population", None) or partial(Alone, engine.build_trainer)
 
 

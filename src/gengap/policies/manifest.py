@@ -1,0 +1,111 @@
+"""`policy.json`: the policy that a trainer returned, and how it must be fed.
+
+Format 1 names the policy as an outside agent does, with paths that count from its own folder. Its
+`metadata` is that of a policy file (see `file.py`).
+"""
+
+import copy
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from gymnasium import spaces
+from pydantic import JsonValue
+
+from gengap.errors import GengapError
+from gengap.identity.companions import companions
+from gengap.identity.digests import digest
+from gengap.model.fields import Section
+from gengap.policies import outside
+from gengap.policies.file import PolicyFile
+from gengap.policies.spaces import MadeForSpaces
+
+FORMAT = 1
+
+
+class Manifest(Section):
+    format: int
+    policy: str
+    normalization: str | None = None
+    options: dict[str, JsonValue] = {}  # noqa: RUF012
+    files: dict[str, str | None]
+    """Digests. A value above that is one of these keys is a path."""
+    metadata: dict[str, str]
+
+    @classmethod
+    def of(
+        cls,
+        folder: Path,
+        policy: Path | str,
+        normalization: Path | str | None,
+        options: Mapping[str, Any],
+        metadata: dict[str, str],
+    ) -> Self:
+        """For a file in `folder`. Each value that names an existing file or folder is a path."""
+        files = {}
+
+        def placed(value: Any) -> Any:
+            if not (isinstance(value, str | os.PathLike) and os.path.exists(value)):  # noqa: PTH110
+                return str(value) if isinstance(value, os.PathLike) else value
+            path = Path(value)
+            if not isinstance(value, os.PathLike) and path.is_dir() and not path.is_absolute():
+                return value  # a word that happens to be a folder's name
+            for each in (path, *(companions(path) if path.is_file() else ())):
+                files[os.path.relpath(each, folder)] = digest(each)
+            return os.path.relpath(path, folder)
+
+        return cls(
+            format=FORMAT,
+            policy=placed(policy),
+            normalization=placed(normalization),
+            options={name: placed(value) for name, value in options.items()},
+            files=files,
+            metadata=metadata,
+        )
+
+    @classmethod
+    def parse(cls, text: str | bytes) -> Self:
+        if (stated := json.loads(text))["format"] > FORMAT:
+            raise GengapError(f"it has a newer format than {FORMAT}: upgrade gengap")
+        return cls.model_validate(stated)
+
+
+class ManifestPolicy(PolicyFile, MadeForSpaces):
+    def __init__(self, path: Path, manifest: Manifest | None = None) -> None:
+        """`manifest` stands in for the file's content."""
+        try:
+            manifest = manifest or Manifest.parse(path.read_bytes())
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise GengapError(f"{path} is not a trainer's policy.json: {error}") from None
+        super().__init__(path, manifest.metadata)
+        places = {name: os.path.normpath(path.parent / name) for name in manifest.files}
+        for name, mark in manifest.files.items():
+            if digest(places[name]) != mark:
+                raise GengapError(f"{places[name]} is not as the trainer of {path} left it")
+
+        def found(value: Any) -> Any:
+            return places.get(value, value) if isinstance(value, str) else value
+
+        options = {name: found(value) for name, value in manifest.options.items()}
+        self._inner = outside.load(found(manifest.policy), found(manifest.normalization), options)
+
+    def on(self, layout: spaces.Space, actions: spaces.Space) -> Self:
+        """Whatever the task's layout, a trainer's environments give a flat vector."""
+        size = self._feeder.needs.observer(0).size if self._feeder else spaces.flatdim(layout)
+        fitted = copy.copy(self)
+        if isinstance(self._inner, MadeForSpaces):
+            fitted._inner = self._inner.on(spaces.Box(-np.inf, np.inf, (size,)), actions)
+        return fitted
+
+    def reset(self, batch_size: int) -> None:
+        super().reset(batch_size)
+        if hasattr(self._inner, "reset"):
+            self._inner.reset(batch_size)
+
+    def __call__(self, observation: np.ndarray) -> np.ndarray:
+        if self._feeder:
+            return self._feeder.act(self._inner, observation)
+        return self._inner(observation)

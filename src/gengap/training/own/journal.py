@@ -1,0 +1,104 @@
+"""What a trainer's environments have played, in whichever processes they live.
+
+Format 1 is a line of JSON per `Entry`. Each line is appended by one write, so lines never mix.
+"""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gengap.model.job import Training
+from gengap.training.draws import draws_of
+from gengap.training.engine import Episode
+
+FORMAT = 1
+
+
+class Entry(NamedTuple):
+    steps: int = 0
+    """That one environment has taken since its previous entry."""
+    score: float | None = None
+    """Of the episode that ended with them."""
+    point: dict[str, Any] | None = None
+    """Of that episode, where the draws learn from it."""
+    fault: str | None = None
+    """Why the environment raised `DivergedError`; empty once it has been reset after that."""
+    resumed: bool = False
+    """The entries before this one are from earlier jobs."""
+
+
+class Journal:
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / f".journal-{FORMAT}.jsonl"
+        self._earlier = self.path.with_suffix(".earlier")
+        self._tickets = self.path.with_suffix(".tickets")
+
+    def write(self, *entries: Entry) -> None:
+        with self.path.open("ab", buffering=0) as file:
+            file.write("".join(json.dumps(entry) + "\n" for entry in entries).encode())
+
+    def ticket(self) -> int:
+        """1, 2, 3 and so on: a number that no other caller gets."""
+        with self._tickets.open("ab", buffering=0) as file:
+            file.write(b".")
+            return file.tell()
+
+    def has_entries(self) -> bool:
+        return self.path.exists() and self.path.stat().st_size > 0
+
+    def begin(self) -> None:
+        """Start empty. What the last job played is set aside, in case the trainer resumes."""
+        if self.has_entries():
+            self.path.replace(self._earlier)
+        self._tickets.unlink(missing_ok=True)
+
+    def resume(self, step: int) -> None:
+        """Take over what earlier jobs played up to this step."""
+        kept, steps = [], 0
+        for entry in _entries(self._earlier, 0)[0]:
+            if steps + entry.steps > step:
+                break
+            kept.append(entry._replace(fault=None))
+            steps += entry.steps
+        self.write(*kept, Entry(step - steps, resumed=True))
+
+    def remove(self) -> None:
+        for path in (self.path, self._earlier, self._tickets):
+            path.unlink(missing_ok=True)
+
+
+class Follower:
+    """Reads a journal as it grows. All followers come to the same adaptive ranges."""
+
+    def __init__(self, journal: Journal, training: Training) -> None:
+        self._path, self._position = journal.path, 0
+        self.draws, self.steps = draws_of(training), 0
+        self.resumed_at: list[int] = []
+        self.faults: list[str] = []
+        """Those from which an environment has not been reset."""
+
+    def read(self) -> list[Episode]:
+        """The episodes that have ended since the last call."""
+        entries, self._position = _entries(self._path, self._position)
+        episodes = []
+        for entry in entries:
+            self.steps += entry.steps
+            self.resumed_at += [self.steps] * entry.resumed
+            if entry.fault is not None:
+                self.faults = [*self.faults, entry.fault] if entry.fault else self.faults[1:]
+            if entry.score is not None:
+                self.draws.record(entry.point or {}, entry.score)
+                episodes.append(Episode(self.steps, entry.score, self.draws.ranges()))
+        return episodes
+
+
+def _entries(path: Path, position: int) -> tuple[list[Entry], int]:
+    """The whole lines from `position` on, and where they end."""
+    try:
+        with path.open("rb") as file:
+            file.seek(position)
+            text = file.read()
+    except FileNotFoundError:
+        return [], position
+    whole = text[: text.rfind(b"\n") + 1]
+    return [Entry(*json.loads(line)) for line in whole.splitlines()], position + len(whole)

@@ -1,0 +1,177 @@
+"""A trainer's process as a `Trainer`, and an `Attempt` that leaves the checkpoints to it."""
+
+import json
+import os
+import pickle
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from gengap.errors import DivergedError, GengapError
+from gengap.identity import reads
+from gengap.identity.records import Result
+from gengap.model.job import Training
+from gengap.policies.manifest import Manifest
+from gengap.training import attempt
+from gengap.training.diverged import diverged_policy
+from gengap.training.engine import Episode, Machine
+from gengap.training.own import process
+from gengap.training.own.journal import Follower, Journal
+
+_LOOK_SECONDS = 0.25
+_GRACE_SECONDS = 20
+"""For a trainer to end after SIGTERM, or after it has returned. Slurm allows 30."""
+_TOLERATED = 0.1
+"""The share by which the steps that a trainer takes may differ from those it was asked for."""
+
+
+class OwnTrainer:
+    """It has no state to save and no network to export: the function sees to both."""
+
+    def __init__(self, training: Training, machine: Machine) -> None:
+        self._training, self._machine = training, machine
+        self._scratch = tempfile.TemporaryDirectory()
+        self._answer = Path(self._scratch.name, "answer.json")
+        self._process: subprocess.Popen[bytes] | None = None
+        self.steps = 0
+        """Short of the learner's until the function has returned, and then those."""
+        self.policies: dict[str, str] = {}
+
+    def start(self, folder: Path) -> None:
+        (journal := Journal(folder)).begin()
+        self.follower = Follower(journal, self._training)
+        limits = {"OMP_NUM_THREADS": str(self._machine.threads)}
+        limits |= {"CUDA_VISIBLE_DEVICES": ""} if self._machine.device == "cpu" else {}
+        # A group of its own, so that the workers that it leaves behind can be ended with it.
+        self._process = subprocess.Popen(
+            [sys.executable, "-u", "-P", "-m", process.__name__],
+            stdin=subprocess.PIPE,
+            bufsize=0,
+            env=os.environ | limits,
+            process_group=0,
+        )
+        assert self._process.stdin
+        order = process.Order(self._training, folder.absolute(), self._answer, sys.path)
+        self._process.stdin.write(pickle.dumps(order))
+
+    def advance(self) -> list[Episode]:
+        ended = self._wait(_LOOK_SECONDS) or self._answer.exists()
+        if ended:
+            self._wait(_GRACE_SECONDS)
+        episodes, total = self.follower.read(), self._training.learner.steps
+        self.steps = min(self.follower.steps, total - 1)
+        if ended:
+            self.policies, self.steps = self._policies(), total
+        return episodes
+
+    def notes(self) -> dict[str, Any]:
+        return {"environment_steps": self.follower.steps}
+
+    def close(self) -> None:
+        if self._process and self._process.stdin:
+            self._process.terminate()
+            self._wait(_GRACE_SECONDS)
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.stdin.close()
+            self._process.wait()
+            self._process = None
+        self._scratch.cleanup()
+
+    def _wait(self, seconds: float) -> bool:
+        """Whether the process has ended by then."""
+        assert self._process
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(seconds)
+        return self._process.returncode is not None
+
+    def _policies(self) -> dict[str, str]:
+        assert self._process
+        if self._answer.exists():
+            answer = json.loads(self._answer.read_bytes())
+        else:
+            code = self._process.returncode
+            cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+            answer = {"error": f"its process ended abruptly ({cause})"}
+        if "policies" in answer:
+            return answer["policies"]
+        if cause := answer.get("diverged") or next(iter(self.follower.faults), None):
+            raise DivergedError(cause)
+        raise GengapError(f"the trainer {self._training.learner.trainer} failed: {answer['error']}")
+
+
+class Attempt(attempt.Attempt):
+    trainer: OwnTrainer  # type: ignore[assignment]
+
+    def resume(self) -> None:
+        """What an earlier job left stays for the trainer only if it was made from the same settings
+        and files. Otherwise the trainer would resume another training."""
+        work, begun = self.folder.trainer, self._begun()
+        with reads.unwatched():
+            problem, record = begun.why_stale(), begun.record()
+        if record and not problem:
+            reads.resume(record.read)
+            self.log.info("Calling the trainer again, with %s as it was left.", work)
+        else:
+            Journal(self.folder.path).remove()
+            if work.exists():
+                shutil.rmtree(old := work.with_suffix(".old"), ignore_errors=True)
+                work.rename(old)
+                self.log.info("Starting afresh. The trainer's earlier files are now in %s.", old)
+        work.mkdir(exist_ok=True)
+        self._read: reads.Files | None = None
+        self.save()
+        self.trainer.start(self.folder.path)
+        self._begin_reporting()
+
+    def take(self, moment: list[Episode] | Exception, seconds: float) -> None:
+        self.save()
+        super().take(moment, seconds)
+
+    def _keep_snapshots(self) -> None:
+        """The function returns them at its end."""
+
+    def save(self) -> None:
+        """Keep the record of the trainer's folder up to date: the job may be killed at any time."""
+        if (read := reads.seen(outside=self.folder.path)) != self._read:
+            self._begun().adopt(read)
+            self._read = read
+
+    def publish(self) -> None:
+        self.trainer.close()
+        self.resumed_at = self.trainer.follower.resumed_at
+        taken, asked = self.trainer.follower.steps, self.training.learner.steps
+        if not self.divergence and abs(taken - asked) > _TOLERATED * asked:
+            advice = " One that resumes must call make_env.resume(step)." * (taken < asked)
+            self._warn(f"The trainer took {taken:,} steps, and was asked for {asked:,}.{advice}")
+        self._begun().revoke()  # to train again is to start afresh
+        super().publish()
+        Journal(self.folder.path).remove()
+
+    def _policies(self) -> tuple[dict[str, bytes], list[str]]:
+        texts, folder = self.trainer.policies, self.folder
+        if self.divergence:
+            self._log_divergence()
+            stand_in = folder.trainer / "diverged.onnx"
+            stand_in.write_bytes(diverged_policy(self.training.world, self.divergence))
+            manifest = Manifest.of(folder.path, stand_in, None, {}, {"diverged": self.divergence})
+            texts = dict.fromkeys(self.training.policy_files, manifest.model_dump_json(indent=2))
+        files = {name for text in texts.values() for name in Manifest.parse(text).files}
+        return {name: text.encode() for name, text in texts.items()}, sorted(files)
+
+    def _begun(self) -> Result:
+        return Result(
+            folder=self.folder.path,
+            name=self.folder.trainer.name,
+            settings=self.training.fingerprint,
+            outputs=(),
+            depends_on=self.training.depends_on,
+        )
+
+
+build_trainer = OwnTrainer
