@@ -66,7 +66,7 @@ def test_usual_spellings_give_the_same_study(load, old, new):
         ("0.0003", ".nan", "finite"),
         ("500000", "1.5", "agents.sac.steps"),
         ("500000", "yes", "expected a number, not True"),
-        ("native", "jax", "agents.sac.engine"),
+        ("native", "jax", "agents.sac: unknown engine 'jax'"),
         ("[3]", "[3, 3]", "seeds: 3 is listed twice"),
         ("[3]", "[-1]", "seeds.0"),
         ("[walker-walk]", "[walker-walk, Walker-Walk]", "listed twice"),
