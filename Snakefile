@@ -14,7 +14,7 @@ include: "workflow/rules/hooks.smk"
 rule all:
     default_target: True
     input:
-        rules.tables.output,
+        rules.tables.input,
         rules.figures.input,
         rules.report_page.output,
     localrule: True

@@ -1,58 +1,129 @@
 import numpy as np
-from made_up_results import analyse, family, one_task
+import pandas as pd
+import pytest
+from made_up_results import analyse, episodes, evidence, family, family_of, one_task
 
-from gengap.report import findings
+from gengap.model.style import Look, Naming, Style
+from gengap.report.findings import answer, caveats, requirements
+from gengap.report.view import View
+from gengap.report.words import number, percent
+
+NOISE = np.array([[-1], [0], [1]])
+LINE = family(4, scale=[0.5, 0.8, 1, 2])
+BRITTLE, STEADY = np.add(NOISE, [100, 850, 900, 200]), np.add(NOISE, [700, 700, 700, 650])
 
 
-def test_the_findings_say_what_the_numbers_do():
-    noise = np.array([[-1], [0], [1]])
-    returns = {
-        "brittle": np.add(noise, [100, 850, 900, 200]),
-        "steady": np.add(noise, [700, 700, 700, 650]),
-        "idle": np.add(noise, [2, 2, 2, 2]),
-        "twin": np.add(noise, [700, 700, 700, 649]),
-    }
-    results = one_task(
-        returns,
-        family(4, scale=[0.5, 0.8, 1, 2]),
-        nominal=2,
-        missing=[("twin", 9)],
-        highest_return=1000,
-    )
-    analysis = analyse(results, requirements={"name": "robust", "min_ratio": 0.9})
-    (task,) = findings.by_task(analysis)
-    assert task.headline == (
-        "At the nominal instance brittle is best, at 900. "
-        "Over the family steady is best, at 688 (95% interval 685 to 690), within noise of twin."
-    )
-    assert task.details[:3] == [
-        "The ranking reverses over the family, beyond noise: "
-        "steady overtakes brittle and twin overtakes brittle.",
-        "Within noise over the family: steady against twin.",
-        "brittle keeps 90% of its nominal return of 900 for scale 0.8 to 1. "
-        "It is worst at scale 0.5, with a return of 100.",
+def task(results, style=None, **settings):
+    return View(analyse(results, **settings), style).tasks[0]
+
+
+def test_the_answer_says_what_the_numbers_do():
+    results = one_task({"brittle": BRITTLE, "steady": STEADY}, LINE, nominal=2)
+    naming = {"task": {"scale": Naming(label="load", unit="kg")}}
+    style = Style(agents={"steady": Look(label="Ours")}, parameters=naming)
+    found = answer(task(results, style, requirements={"min_ratio": 0.95}))
+    assert found.headline.startswith("Prefer Ours")
+    assert "They differ in load, 0.5 to 2 kg (nominal 1 kg)." in found.topics["What was tested"][0]
+    assert found.topics["Which to prefer"] == [
+        "Over the family, Ours has a mean return of 688 (95% interval 685 to 690), against 512 for "
+        "brittle. Its lead of 175 (95% interval 173 to 177) is beyond noise, judged over training "
+        "seeds.",
+        "At nominal: brittle 900 and Ours 700. So the nominal instance alone would wrongly favour "
+        "brittle.",
     ]
-    requirement, not_learned, *_ = findings.summary(analysis)
-    assert "is met by steady (task), and not met by brittle" in requirement
-    assert not_learned.startswith("Did not learn: idle (task).")
-    assert findings.absences(analysis) == ["twin on task: seed 9 missing."]
-
-
-def test_where_lower_is_better_the_worst_is_the_highest():
-    results = one_task({"a": [[10, 10.5, 30]], "b": [[9, 50, 9]]}, lower_is_better=True)
-    (task,) = findings.by_task(analyse(results))
-    assert "instance b is best" in task.headline and "family a is best" in task.headline
-    assert task.details[1].endswith(
-        "2 of the 3 instances run. It is worst at instance 2, with a return of 30."
+    assert found.topics["Where it breaks"][1] == (  # at the requirement's 95%: 850 is only 94%
+        "brittle keeps 95% of its nominal return for load 1 kg. "
+        "At worst its return goes from 900 to 100, at load 0.5 kg."
     )
+    assert found.topics["Requirements"][0] == "2 of 2 checks of the requirements failed."
 
 
-def test_ratios_of_negative_returns_name_their_origin():
-    analysis = analyse(one_task({"a": [[-100, -150]]}, lowest_return=-3000))
-    assert "from the lowest return: -3000 on task." in " ".join(findings.limits(analysis))
+@pytest.mark.parametrize(
+    ("other", "headline"),
+    [
+        (STEADY - 0.5, "No clear winner: a and b are within noise of each other."),
+        (
+            STEADY[:1] - 90,
+            "a scores best over the family, but one seed cannot tell that from noise.",
+        ),
+        (STEADY - [0, 0, 0, 400], "Prefer a: level on the unchanged task, but clearly better as"),
+    ],
+)
+def test_a_claim_is_as_strong_as_its_evidence(other, headline):
+    results = one_task({"a": STEADY, "b": other}, LINE, nominal=2)
+    assert answer(task(results)).headline.startswith(headline)
 
 
-def test_a_lead_at_nominal_that_is_noise_is_called_so():
-    results = one_task({"a": [[90, 10], [112, 10]], "b": [[90, 80], [110, 80]]})
-    (task,) = findings.by_task(analyse(results))
-    assert task.headline.startswith("At the nominal instance a is best, at 101, within noise of b.")
+def test_a_lead_that_passes_alone_can_be_noise_among_many():
+    def study(count):  # Welch's p is 0.02 on the first task, and the others are level
+        tables = [
+            episodes({"a": STEADY, "b": STEADY - 3 * (n == 0)}, f"t{n}") for n in range(count)
+        ]
+        families = {f"t{n}": family_of(LINE, 2) for n in range(count)}
+        return answer(View(analyse(evidence(pd.concat(tables), families)))).headline
+
+    assert study(2) == "a is clearly best on 1 of the 2 tasks."
+    assert study(4) == "No agent is clearly best on any of the 4 tasks."
+
+
+def test_an_oracle_is_marked_and_not_recommended():
+    table = episodes({"a": BRITTLE, "b": STEADY, "told": STEADY + 99})
+    found = answer(task(evidence(table, {"task": family_of(LINE, 2)}, oracles=["told"])))
+    assert found.headline.startswith("Prefer b")
+    assert "told (oracle) reaches 786" in str(found)
+    assert str(found).count("told (oracle)") == str(found).count("told") - 1  # "is told the true"
+
+
+def test_a_cost_is_called_one_and_its_worst_is_the_highest():
+    results = one_task({"a": [[10, 10.5, 30]]}, lower_is_better=True)
+    text = str(answer(task(results, requirements={"max_ratio": 1.2, "mass": 0.9})))
+    assert "a stays at or below 120% of its nominal cost on 67% of the family." in text
+    assert "goes from 10 to 30, at instance 2" in text and "return" not in text
+
+
+def test_a_built_in_task_is_told_in_its_own_quantity():
+    table = episodes({"a": BRITTLE}, "walker-walk")
+    asked = {"min_ratio": 0.9, "range": {"scale": [0.5, 1]}}
+    view = task(evidence(table, {"walker-walk": family_of(LINE, 2)}), requirements=asked)
+    assert requirements.failures(view) == {
+        "Keeps 90% of its nominal return for hip motor gear 50 to 100 N·m": {
+            "a": "holds on 50% of the family, around nominal for hip motor gear 80 to 100 N·m"
+        }
+    }
+
+
+def test_only_an_outside_policy_at_the_floor_is_suspected_of_a_mismatch():
+    table = episodes({"lost": [[8] * 4], "fine": [[800] * 4], "weak": [[8] * 4]})
+    outside = dict.fromkeys(["lost", "fine"], "unknown")
+    results = evidence(table, {"task": family_of(LINE, 2)}, train_on=outside, floors={"task": 131})
+    assert list(caveats.no_better_than_nothing(task(results))) == [
+        "lost does no better than doing nothing on task: its nominal return is 8, and that of "
+        "zero or random actions 131."
+    ]
+
+
+def test_what_the_data_cannot_give_is_said():
+    bare = one_task({"a": [[-3, -1, -2]]}, nominal=None, missing=[("a", 9)])
+    said = " ".join(caveats.limits(task(bare)))
+    for part in (
+        "No nominal instance",
+        "one seed only",
+        "No parameter varies",
+        "nothing is divided",
+    ):
+        assert part in said
+    assert list(caveats.absences(task(bare))) == ["a on task: seed 9 missing."]
+    bounded = one_task({"a": [[-100, -150]]}, lowest_return=-3000)
+    assert "count from the lowest return, -3000." in " ".join(caveats.limits(task(bounded)))
+
+
+@pytest.mark.parametrize(
+    ("value", "size", "text"),
+    [(-1.389e-06, 1000, "0"), (999.6, 0, "1000"), (0.00003, 0, "0.00003"), (123456, 0, "123,456")],
+)
+def test_numbers_are_for_people(value, size, text):
+    assert number(value, size=size) == text
+
+
+def test_a_share_is_all_or_nothing_only_if_it_is():
+    assert [percent(x) for x in (0, 0.001, 0.5, 0.999, 1)] == ["0%", "0.1%", "50%", "99.9%", "100%"]

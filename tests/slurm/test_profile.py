@@ -24,7 +24,8 @@ def test_a_study_runs_where_the_profile_says_and_equals_a_local_run(clone):
         "evaluate_wildcards_toy_rllib_seed-0": on_cpu,
         "evaluate_wildcards_toy_modest_seed-0": on_cpu,
         "episodes": on_cpu,
-        "tables": on_cpu,
+        "tabulate": on_cpu,
+        "latex": on_cpu,
     }
 
     for agent, warned in {"native": True, "rllib": True, "modest": False}.items():

@@ -56,7 +56,8 @@ def test_a_diverged_run_is_reported_and_has_no_score(done):
 
 def test_new_weights_rerun_no_episode_but_new_simulator_code_does(done):
     weighted = {"follow": STUDY["families"]["follow"] | {"weights": "normal"}}
-    assert set(done.changed(families=weighted).jobs("tables")) == {"describe", "episodes", "tables"}
+    jobs = done.changed(families=weighted).jobs("tables")
+    assert set(jobs) == {"describe", "episodes", "tabulate", "latex", "tables"}
     with (done.path / "toys.py").open("a") as file:
         file.write("EDITED = True\n")
     assert done.jobs("tables")["train"] >= 4  # the two runs of `each` may share a job

@@ -37,7 +37,7 @@ def resources(output):
         (
             "stages: train ",
             "stages: train evaluate analyze ",
-            {"long", "evaluate", "episodes", "tables"},
+            {"long", "evaluate", "episodes", "tabulate"},
         ),
         ("gpu_partition: gpu", "", set()),
     ],
@@ -45,7 +45,7 @@ def resources(output):
 )
 def test_one_line_of_the_profile_places_the_jobs(tmp_path, old, new, on_gpu):
     jobs = resources(dry_run(tmp_path, old, new))
-    for name in ("long", "modest", "evaluate", "episodes", "tables"):
+    for name in ("long", "modest", "evaluate", "episodes", "tabulate"):
         place = jobs[name]["slurm_partition"], jobs[name].get("gpu", "0")
         assert place == (("gpu", "1") if name in on_gpu else ("cpu", "0")), name
     assert int(jobs["modest"]["runtime"]) < int(jobs["long"]["runtime"]) == 1440

@@ -1,21 +1,33 @@
 # From the episodes to the tables.
 
 from gengap.model.outputs import tables_of
+from gengap.pipeline.provenance import COMMAND, command_line
 
+os.environ[COMMAND] = command_line()
 RESULTS = {"scope": ROOT / "scope.json", **EPISODES}
-TABULATE = Derived("tables", lambda wildcards: STUDY.analysis.stated())
+STYLE = [STUDY.style().stated(), list(STUDY.agents)]  # a digest ignores the order of keys
 
 
-rule tables:
+def training_files(wildcards):
+    return dict.fromkeys(["curve.csv", "run.json"], DESIGN.trained_runs)
+
+
+def table_files(suffix):
+    for table in tables_of(SCOPE, STUDY.analysis):
+        for file in filter(lambda file: file.endswith(suffix), table.files):
+            yield report(ROOT / file, category="Tables", labels={"table": Path(file).name})
+
+
+TABULATE = Derived("tabulate", lambda wildcards: STUDY.analysis.stated(), training_files)
+TYPESET = Derived("latex", lambda wildcards: [STUDY.analysis.stated(), STYLE], training_files)
+
+
+rule tabulate:
     input:
         TABULATE.inputs,
         **RESULTS,
     output:
-        [
-            report(ROOT / file, category="Tables", labels={"table": Path(file).name})
-            for table in tables_of(SCOPE, STUDY.analysis)
-            for file in table.files
-        ],
+        list(table_files(".csv")),
     log:
         ROOT / "logs/tables.log",
     conda:
@@ -25,9 +37,37 @@ rule tables:
         **ANALYSIS,
     params:
         result=TABULATE.result,
-        settings=STUDY.analysis.json_text(),
+        design=DESIGN,
     script:
         "../scripts/tables.py"
+
+
+# Apart from the CSV files, which no label changes.
+rule latex:
+    input:
+        TYPESET.inputs,
+        **RESULTS,
+    output:
+        list(table_files(".tex")),
+    log:
+        ROOT / "logs/latex.log",
+    conda:
+        "../../envs/conda.yaml"
+    threads: 1
+    resources:
+        **ANALYSIS,
+    params:
+        result=TYPESET.result,
+        design=DESIGN,
+    script:
+        "../scripts/latex.py"
+
+
+rule tables:
+    input:
+        rules.tabulate.output,
+        rules.latex.output,
+    localrule: True
 
 
 # Without inputs it waits for no run, and without outputs it is never up to date.
@@ -41,5 +81,6 @@ rule partial:
         **ANALYSIS,
     params:
         design=DESIGN,
+        command=command_line(),
     script:
         "../scripts/partial.py"

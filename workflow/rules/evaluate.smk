@@ -49,7 +49,7 @@ if PARTS > 1:
             "../scripts/join_parts.py"
 
 
-DESCRIBE = Derived("describe", lambda wildcards: SCOPE.model_dump_json())
+DESCRIBE = Derived("describe", lambda wildcards: SCOPE.unstyled_json())
 
 
 rule describe:

@@ -3,38 +3,28 @@
 from gengap.model.outputs import CURVES, FIGURES, figures_of
 
 FIGURE_NAMES = [figure.name for figure in figures_of(SCOPE, STUDY.analysis)]
-DRAW = Derived("figure", lambda wildcards: [STUDY.analysis.stated(), STUDY.figures.stated()])
-DRAW_CURVES = Derived(
-    "learning_curves",
-    lambda wildcards: STUDY.figures.stated(),
-    lambda wildcards: {"curve.csv": DESIGN.trained_runs},
-)
-WRITE_PAGE = Derived(
-    "report_page",
-    lambda wildcards: STUDY.stated(),
-    lambda wildcards: {"run.json": DESIGN.trained_runs},
-)
+DRAW = Derived("figure", lambda wildcards: [STUDY.analysis.stated(), STYLE], training_files)
+DRAW_CURVES = Derived("learning_curves", lambda wildcards: STYLE, training_files)
+WRITE_PAGE = Derived("report_page", lambda wildcards: [STUDY.stated(), STYLE], training_files)
 FILM = Derived("video", runs=lambda wildcards: {"episodes.parquet": video_runs(wildcards)})
 
 
-wildcard_constraints:
-    figure=one_of(name for name in FIGURE_NAMES if name != CURVES),
+def figure_files(names):
+    for figure in map(FIGURES.get, names):
+        png, pdf = figure.files
+        labels = {"figure": figure.title, "shows": figure.caption}
+        yield from (report(ROOT / png, category=figure.category, labels=labels), ROOT / pdf)
 
 
+# One job draws them all: starting Python and reading the episodes cost more than a figure.
 rule figure:
     input:
         DRAW.inputs,
         **RESULTS,
     output:
-        report(
-            ROOT / "figures/{figure}.png",
-            caption="../report/figure.rst",
-            category=lambda wildcards: FIGURES[wildcards.figure].category,
-            labels=lambda wildcards: {"figure": FIGURES[wildcards.figure].title},
-        ),
-        ROOT / "figures/{figure}.pdf",
+        list(figure_files(name for name in FIGURE_NAMES if name != CURVES)),
     log:
-        ROOT / "logs/figures/{figure}.log",
+        ROOT / "logs/figure.log",
     conda:
         "../../envs/conda.yaml"
     threads: 1
@@ -42,27 +32,21 @@ rule figure:
         **ANALYSIS,
     params:
         result=DRAW.result,
-        settings=STUDY.analysis.json_text(),
-        style=STUDY.figures.json_text(),
-        caption=lambda wildcards: FIGURES[wildcards.figure].caption,
+        design=DESIGN,
+        evaluated=True,
     script:
         "../scripts/figure.py"
 
 
+# Apart from the others, so that it can be had before any evaluation.
 rule learning_curves:
     input:
         DRAW_CURVES.inputs,
         scope=ROOT / "scope.json",
     output:
-        report(
-            ROOT / f"figures/{CURVES}.png",
-            caption="../report/figure.rst",
-            category=FIGURES[CURVES].category,
-            labels={"figure": FIGURES[CURVES].title},
-        ),
-        ROOT / f"figures/{CURVES}.pdf",
+        list(figure_files([CURVES])),
     log:
-        ROOT / f"logs/figures/{CURVES}.log",
+        ROOT / "logs/learning_curves.log",
     conda:
         "../../envs/conda.yaml"
     threads: 1
@@ -70,12 +54,10 @@ rule learning_curves:
         **ANALYSIS,
     params:
         result=DRAW_CURVES.result,
-        files=DRAW_CURVES.run_files,
-        name=STUDY.name,
-        style=STUDY.figures.json_text(),
-        caption=FIGURES[CURVES].caption,
+        design=DESIGN,
+        evaluated=False,
     script:
-        "../scripts/learning_curves.py"
+        "../scripts/figure.py"
 
 
 rule figures:
@@ -92,6 +74,7 @@ rule report_page:
     input:
         WRITE_PAGE.inputs,
         **RESULTS,
+        tables=rules.tables.input,
         figures=rules.figures.input,
     output:
         page=ROOT / "report.html",
@@ -105,8 +88,8 @@ rule report_page:
         **ANALYSIS,
     params:
         result=WRITE_PAGE.result,
-        files=WRITE_PAGE.run_files,
-        study=lambda wildcards: STUDY.model_dump_json(),
+        design=DESIGN,
+        command=command_line(),
     script:
         "../scripts/report_page.py"
 

@@ -1,15 +1,10 @@
 from pathlib import Path
 
-from gengap.model.settings import AnalysisSettings, FigureSettings
 from gengap.pipeline.logs import job_log
-from gengap.pipeline.results import read_results
-from gengap.report.outputs import write_figure
+from gengap.pipeline.results import stored_view
+from gengap.report.outputs import write_figures
 
 with job_log(snakemake.log[0]), snakemake.params.result.making():
-    write_figure(
-        snakemake.wildcards.figure,
-        read_results(*snakemake.input),
-        AnalysisSettings.model_validate_json(snakemake.params.settings),
-        FigureSettings.model_validate_json(snakemake.params.style),
-        Path(snakemake.input.scope).parent,
-    )
+    design, names = snakemake.params.design, {Path(file).stem for file in snakemake.output}
+    view = stored_view(design, evaluated=snakemake.params.evaluated)
+    write_figures(view, design.layout.root, sorted(names))

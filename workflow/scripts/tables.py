@@ -1,13 +1,7 @@
-from pathlib import Path
-
-from gengap.model.settings import AnalysisSettings
 from gengap.pipeline.logs import job_log
-from gengap.pipeline.results import read_results
+from gengap.pipeline.results import stored_analysis
 from gengap.report.outputs import write_tables
 
 with job_log(snakemake.log[0]), snakemake.params.result.making():
-    write_tables(
-        read_results(*snakemake.input),
-        AnalysisSettings.model_validate_json(snakemake.params.settings),
-        Path(snakemake.input.scope).parent,
-    )
+    design = snakemake.params.design
+    write_tables(stored_analysis(design), design.layout.root)

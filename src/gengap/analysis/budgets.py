@@ -73,3 +73,12 @@ def _error_of_plan(runs: Runs) -> pd.DataFrame:
     row["fraction"] = plan.budget / np.count_nonzero(family.p)
     row["relative_rmse"] = error / abs(exact) if exact else np.nan
     return pd.DataFrame([row])
+
+
+def error_by_task_table(analysis: Analysis) -> pd.DataFrame:
+    """`approximation` as a root mean square over agents, but for a baseline: it scores 1 always."""
+    table = analysis.tables["approximation"]
+    table = table[table["agent"] != analysis.settings.normalize.baseline]
+    squares = table.assign(relative_rmse=table["relative_rmse"].astype(float) ** 2)
+    cells = squares.groupby(["task", "method", "budget"], sort=False)["relative_rmse"]
+    return np.sqrt(cells.mean()).reset_index()

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from gengap.analysis.faults import settle, worst_return
+from gengap.analysis.gap import Gap, Noise, holm
 from gengap.analysis.metrics import METRICS, gaps, why_no_ratio
+from gengap.analysis.overall import BEST, NOISE
 from gengap.analysis.runs import Runs, stack
-from gengap.analysis.statistics import around, margin, mean
+from gengap.analysis.statistics import CONFIDENCE, around, margin, mean, ranks
 from gengap.analysis.tables import Analysis
 
 INSIDE, OUTSIDE = "interpolation", "extrapolation"
@@ -83,11 +85,12 @@ def regimes_table(analysis: Analysis) -> pd.DataFrame:
             for regime in (INSIDE, OUTSIDE) if marks[0] else ():
                 region = marks == regime
                 about = {"ranges_of": trained.agent, "regime": regime, "instances": region.sum()}
-                for runs in field:
-                    mass = runs.family.p[region].sum()
-                    yield runs.rows(**about, mass=mass, **_score_within(runs, region))
+                found = [_score_within(runs, region) for runs in field]
+                mass, marks_best = trained.family.p[region].sum(), _best(found, trained.family.sign)
+                for runs, score, best in zip(field, found, marks_best, strict=True):
+                    yield runs.rows(**about, mass=mass, **score, best=best)
 
-    columns = "task ranges_of regime agent instances mass score low high estimated note"
+    columns = "task ranges_of regime agent instances mass score low high estimated note best"
     return stack((row for field in analysis.by_task.values() for row in rows(field)), columns)
 
 
@@ -96,8 +99,23 @@ def _score_within(runs: Runs, region: np.ndarray) -> dict[str, Any]:
         return {}
     p = runs.weights[counted] / runs.weights[counted].sum()
     score = runs.score[counted] @ p
-    half = np.nan if runs.ragged else float(margin(runs.scores[:, counted] @ p))
-    return {"score": score, **around(score, half, runs.possible)}
+    by_seed = np.empty(0) if runs.ragged else runs.scores[:, counted] @ p
+    interval = around(score, float(margin(by_seed)), runs.possible)
+    return {"score": score, "by_seed": by_seed.tolist(), **interval}
+
+
+def _best(found: Sequence[dict[str, Any]], sign: int) -> list[str]:
+    """As `best` in the overall table, with Holm's correction among these agents."""
+    merits = sign * np.array([each.get("score", np.nan) for each in found])
+    if (~np.isnan(merits)).sum() < 2:
+        return [""] * len(found)
+    first = ranks(merits) == 1
+    by_seed = [np.array(each.get("by_seed", [])) for each in found]
+    noises = [Noise.of_difference(by_seed[first.argmax()], each) for each in by_seed]
+    leads = np.nanmax(merits) - merits
+    p = np.array([Gap(lead, noise).p for lead, noise in zip(leads, noises, strict=True)])
+    close = holm(np.where(first, np.nan, p)) >= 1 - CONFIDENCE
+    return np.where(first, BEST, np.where(close, NOISE, "")).tolist()
 
 
 def transfer_table(analysis: Analysis) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """The tables of some `Evidence`, each computed when it is first asked for."""
 
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 
 import pandas as pd
 
@@ -11,6 +10,7 @@ from gengap.analysis.measured import measured
 from gengap.model.evidence import Evidence
 from gengap.model.measure import Measure
 from gengap.model.outputs import TABLES, tables_of
+from gengap.model.outputs.output import pooled
 from gengap.model.settings import AnalysisSettings, Normalization
 
 
@@ -32,6 +32,7 @@ class Analysis:
         """By task, the `Runs` of each agent that takes part in it."""
         self.field = [runs for field in self.by_task.values() for runs in field]
         """All of those, task by task."""
+        self.pooled = pooled(self.scope, settings)
         self.tables: Mapping[str, pd.DataFrame] = _Tables(self)
         """By name, the tables that apply."""
 
@@ -45,17 +46,6 @@ class Analysis:
             raise AttributeError(name)
         setattr(self, name, table := TABLES[name].make(self))
         return table
-
-    @cached_property
-    def pooled(self) -> bool:
-        """Whether there are several tasks, whose scores can be averaged."""
-        families, normalize = self.families.values(), self.settings.normalize
-        if len(families) < 2 or len({family.lower_is_better for family in families}) > 1:
-            return False
-        if normalize.baseline is not None:
-            return True
-        first, *others = {(family.lowest_return, family.highest_return) for family in families}
-        return not others and (None not in first or normalize.range is not None)
 
 
 class _Tables(Mapping[str, pd.DataFrame]):

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-import gengap
 from gengap.commands.table_options import note, table_options
 from gengap.errors import GengapError
 
 if TYPE_CHECKING:
     from gengap.model.family import Family
-    from gengap.model.settings import AnalysisSettings, FigureSettings
+    from gengap.model.settings import AnalysisSettings
+    from gengap.model.style import FigureSettings
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -59,15 +59,19 @@ def analyze(
     for text in notes:
         note(text)
 
+    from gengap.analysis.tables import Analysis
+    from gengap.model.style import Style
+    from gengap.pipeline.provenance import written
     from gengap.report.outputs import write_all
 
     out.mkdir(parents=True, exist_ok=True)  # fail before the work, not after it
-    provenance = {"Written with": f"gengap {gengap.__version__}", "Scores": table.name}
+    provenance = written() | {"Scores": table.name}
     if reading["instances"]:
         provenance["Instances"] = reading["instances"].name
     if notes:
         provenance["Notes"] = ". ".join(notes)
-    write_all(evidence, analysis, figures, out, title or table.stem, provenance)
+    style = Style(figures=figures)
+    write_all(Analysis(evidence, analysis), style, out, title or table.stem, provenance)
     click.echo(f"Wrote {out / 'report.html'}")
 
 
@@ -77,7 +81,8 @@ def _settings(
     import yaml
 
     from gengap.errors import unknown
-    from gengap.model.settings import AnalysisSettings, FigureSettings, Normalization, Requirement
+    from gengap.model.settings import AnalysisSettings, Normalization, Requirement
+    from gengap.model.style import FigureSettings
     from gengap.study.loading import plain_errors, read_yaml
     from gengap.study.schema import Study
 

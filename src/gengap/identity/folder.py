@@ -7,7 +7,7 @@ from gengap.identity.digests import digest
 from gengap.identity.records import Record
 
 
-def why_stale(folder: Path, name: str = "tables") -> str | None:
+def why_stale(folder: Path, name: str = "tabulate") -> str | None:
     """Follow the records from one result back to the user's files.
 
     Those files count only while the folder is `results/<name>` in a folder that still has them: a

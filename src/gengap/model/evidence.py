@@ -22,3 +22,5 @@ class Evidence:
     """The (task, agent, seed) of runs that have not finished. They have no episodes here."""
     transfer: "DataFrame | None" = None
     """As `episodes`, with `trained_on`: every policy of `train_on: each` on every instance."""
+    curves: "DataFrame | None" = None
+    """`task, agent, seed, step, return`: the training episodes of the runs that finished."""

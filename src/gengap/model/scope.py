@@ -33,3 +33,8 @@ class Scope(Section):
     """Whether every policy of `train_on: each` is played on every instance."""
     curves: bool = False
     """Whether there are learning curves."""
+
+    def unstyled_json(self) -> str:
+        """Without how parameters are shown. That is in `style.json`, and changes no table."""
+        shown = {"axes": {"__all__": {"label", "unit", "stock"}}}
+        return self.model_dump_json(exclude={"families": {"__all__": shown}})

@@ -1,4 +1,4 @@
-"""The `analysis:` and `figures:` keys. Changing them trains and evaluates nothing."""
+"""The `analysis:` key. Changing it trains and evaluates nothing."""
 
 from collections.abc import Collection, Mapping
 from typing import Annotated, Literal, Self
@@ -194,15 +194,3 @@ class AnalysisSettings(Section):
             measure = self.measure_of(requirement)
             for task in filter(requirement.applies_to, families):
                 requirement.check(task, measure.on(families[task]) if measure else families[task])
-
-
-class FigureSettings(Section):
-    dpi: Annotated[Count, Field(ge=50, le=600)] = 150
-    """Of the PNG files."""
-    font_size: Annotated[Number, Field(ge=5, le=20)] = 9
-    """In points."""
-    columns: Annotated[Count, Field(le=12)] | None = None
-    """Panels per row. Default: up to 4."""
-    panel_width: Annotated[Number, Field(ge=1, le=10)] = 2.7
-    """In inches, without the labels."""
-    panel_height: Annotated[Number, Field(ge=1, le=10)] = 1.8

@@ -3,6 +3,7 @@
 import warnings
 from pathlib import Path
 
+from gengap.analysis.tables import Analysis
 from gengap.evaluation.run import evaluate
 from gengap.evaluation.table import write_episodes
 from gengap.model.evidence import Evidence
@@ -31,7 +32,5 @@ def evaluate_directly(study: Study, directory: Path, workers: int) -> None:
     tables = {run: evaluate(design.evaluation(run), workers=workers) for run in design.runs}
     episodes, _ = collect(tables, scope)
     write_episodes(episodes, directory / "episodes.parquet")
-    facts = provenance(study.model_dump(mode="json"))
-    write_all(
-        Evidence(scope, episodes), study.analysis, study.figures, directory, study.name, facts
-    )
+    analysis = Analysis(Evidence(scope, episodes), study.analysis)
+    write_all(analysis, study.style(), directory, study.name, provenance(study))

@@ -2,7 +2,9 @@
 
 import logging
 import shutil
+from dataclasses import replace
 
+from gengap.analysis.tables import Analysis
 from gengap.pipeline.design import Design
 from gengap.pipeline.ledger import Ledger
 from gengap.pipeline.provenance import provenance
@@ -12,7 +14,7 @@ from gengap.report.outputs import write_all
 log = logging.getLogger(__name__)
 
 
-def write_partial(design: Design) -> None:
+def write_partial(design: Design, command: str | None = None) -> None:
     """Into `partial/`, so that they are never taken for the study's results."""
     study, layout = design.study, design.layout
     ledger = Ledger(design)
@@ -24,12 +26,6 @@ def write_partial(design: Design) -> None:
     }
     directory = layout.root / "partial"
     shutil.rmtree(directory, ignore_errors=True)
-    write_all(
-        results,
-        study.analysis,
-        study.figures,
-        directory,
-        f"{study.name} (partial)",
-        provenance(study.model_dump(mode="json"), trained.values()),
-        read_curves(trained.items()) if trained else None,
-    )
+    analysis = Analysis(replace(results, curves=read_curves(trained.items())), study.analysis)
+    facts = provenance(study, trained.values(), command)
+    write_all(analysis, study.style(), directory, f"{study.name} (partial)", facts)

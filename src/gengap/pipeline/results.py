@@ -1,16 +1,22 @@
 """From a study's files to the `Evidence` that analysis starts from."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
+from gengap.analysis.tables import Analysis
 from gengap.evaluation.table import described, empty_table, read_episodes
 from gengap.model.evidence import Evidence
 from gengap.model.run import Run
 from gengap.model.scope import Scope
+from gengap.model.settings import AnalysisSettings
+from gengap.pipeline.design import Design
 from gengap.pipeline.ledger import Ledger
 from gengap.pipeline.scope import read_scope, scope_of
+from gengap.report.outputs import view_in
+from gengap.report.view import View
 from gengap.training.directory import RunDirectory
 
 
@@ -38,6 +44,24 @@ def collect(
 def read_results(scope: str | Path, episodes: str | Path, transfer: str | None = None) -> Evidence:
     transferred = read_episodes(transfer) if transfer else None
     return Evidence(read_scope(scope), read_episodes(episodes), transfer=transferred)
+
+
+def stored_analysis(design: Design, *, evaluated: bool = True) -> Analysis:
+    """Of what the workflow has gathered. Unless `evaluated`, of the trainings alone."""
+    root, settings = design.layout.root, design.study.analysis
+    if evaluated:
+        transfer = str(root / "transfer.parquet") if design.study.evaluation.transfer else None
+        results = read_results(root / "scope.json", root / "episodes.parquet", transfer)
+    else:
+        results = Evidence(read_scope(root / "scope.json"), empty_table())
+        settings = AnalysisSettings()  # a score may need episodes, and training has only returns
+    curves = read_curves((run, design.layout.directory(run)) for run in design.trained_runs)
+    return Analysis(replace(results, curves=curves), settings)
+
+
+def stored_view(design: Design, *, evaluated: bool = True) -> View:
+    analysis = stored_analysis(design, evaluated=evaluated)
+    return view_in(design.layout.root, analysis, design.study.style())
 
 
 def finished_results(ledger: Ledger) -> Evidence:

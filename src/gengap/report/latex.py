@@ -1,11 +1,16 @@
 """Tables to `\\input` into a paper. They need the booktabs package."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import pandas as pd
 
+from gengap.analysis.instances import INSIDE, OUTSIDE
 from gengap.analysis.metrics import METRICS
-from gengap.report.words import number
+from gengap.analysis.overall import NOISE
+from gengap.report.findings.retell import retell
+from gengap.report.view import View
+from gengap.report.words import listed, number
 
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -13,70 +18,126 @@ _ESCAPES = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\n": " ", "\r": " "}
 )
+_MARKS = (
+    "Bold: the best over the family. Underlined: within noise of it, after Holm's correction for "
+    "many comparisons"
+)
 
 
 def escape(text: object) -> str:
     return str(text).translate(_ESCAPES)
 
 
-def metrics_tex(metrics: pd.DataFrame) -> str:
-    """The metrics paper's Table 2, with R0 above it."""
-    tasks, agents = metrics["task"].unique(), metrics["agent"].unique()
-    cells = {(row.task, row.agent, row.metric): row for row in metrics.itertuples()}
-    width = 1 + 2 * len(agents)
+def overall_tex(study: View) -> str:
+    header = ["Task", "Agent", "Nominal", "Overall", r"95\% interval", "Nominal rank", "Rank"]
+    lines = [_row(header)]
+    for view in study.views_in("overall"):
+        lines.append(r"\midrule")
+        rows = view.rows("overall")
+        for row in rows.itertuples():
+            best = row.best if rows["rank"].count() > 1 else ""
+            scores = [
+                _cell(view.scored(row.nominal)),
+                _cell(view.scored(row.overall), row.estimated, best),
+            ]
+            ranks = [
+                _cell("none" if pd.isna(rank) else str(rank))
+                for rank in (row.nominal_rank, row.rank)
+            ]
+            names = [escape(view.task), escape(view.agent(row.agent))]
+            lines.append(_row([*names, *scores, _interval(view, row), *ranks]))
+    marks = [_MARKS] * (len(study.agents) > 1)
+    return _table("llrrrrr", lines, [*marks, *_notes(study, "overall")])
+
+
+def metrics_tex(study: View) -> str:
+    """The metrics paper's Table 2, with R0 above it.
+
+    Nothing is marked as best: the smallest gap may belong to an agent that fails everywhere.
+    """
+    agents, width = study.agents, 1 + 2 * len(study.agents)
     lines = [
-        _row(["", *(rf"\multicolumn{{2}}{{c}}{{{escape(agent)}}}" for agent in agents)]),
+        _row(["", *(rf"\multicolumn{{2}}{{c}}{{{escape(study.agent(a))}}}" for a in agents)]),
         _row(["Task", *[r"$\mu$", r"$\sigma$"] * len(agents)]),
     ]
+    measure = " or ".join(dict.fromkeys(view.measure for view in study.tasks))
     for metric in (None, *METRICS):
-        title = metric.capitalize() if metric else "Nominal return $R_0$"
+        title = metric.capitalize() if metric else f"Nominal {measure} $R_0$"
         lines += [r"\midrule", _row([rf"\multicolumn{{{width}}}{{c}}{{{title}}}"]), r"\midrule"]
-        for task in tasks:
-            line = [escape(task)]
+        for view in study.views_in("metrics"):
+            size = view.size("return") if metric in (None, "difference") else 100
+            cells = {(row.agent, row.metric): row for row in view.rows("metrics").itertuples()}
+            line = [escape(view.task)]
             for agent in agents:
-                if (row := cells.get((task, agent, metric or METRICS[0]))) is None:
+                if (row := cells.get((agent, metric or METRICS[0]))) is None:
                     line += ["", ""]
                 elif metric:
-                    line += [_cell(row.mean, row.estimated), _cell(row.std)]
+                    line += [
+                        _cell(number(row.mean, 3, size), row.estimated),
+                        _cell(number(row.std, 3, size)),
+                    ]
                 else:
-                    line += [_cell(row.r0), ""]
+                    line += [_cell(view.returned(row.r0)), ""]
             lines.append(_row(line))
+    table = study.tables["metrics"]
     floors = [
-        f"{row.task}, {row.agent}: {row.floored} of the decibel values stopped at -30"
-        for row in metrics[metrics["floored"] > 0].itertuples()
+        f"{row.task}, {study.agent(row.agent)}: {row.floored} of the decibel values stopped at -30"
+        for row in table[table["floored"] > 0].itertuples()
     ]
-    return _table("l" + "r" * (width - 1), lines, [*_notes(metrics), *floors])
+    return _table("l" + "r" * (width - 1), lines, [*_notes(study, "metrics"), *floors])
 
 
-def overall_tex(overall: pd.DataFrame) -> str:
-    header = ["Task", "Agent", "Nominal", "Overall", r"95\% interval", "Nominal rank", "Rank"]
-    lines = [_row(header), r"\midrule"]
-    for row in overall.itertuples():
-        interval = "--" if pd.isna(row.low) else f"{_cell(row.low)} to {_cell(row.high)}"
-        scores = [_cell(row.nominal), _cell(row.overall, row.estimated), interval]
-        ranks = [_cell(row.nominal_rank), _cell(row.rank)]
-        lines.append(_row([escape(row.task), escape(row.agent), *scores, *ranks]))
-    return _table("llrrrrr", lines, _notes(overall))
+def regimes_tex(study: View) -> str:
+    """Each agent's score inside and outside the ranges of a randomised training."""
+    regimes = [rf"\multicolumn{{2}}{{c}}{{{regime.capitalize()}}}" for regime in (INSIDE, OUTSIDE)]
+    lines = [_row(["", "", *regimes]), _row(["Task", "Agent", *["Mean", r"95\% interval"] * 2])]
+    for view in study.views_in("regimes"):
+        for trained, rows in view.rows("regimes").groupby("ranges_of", sort=False):
+            ranges = {name: view.trained_range(trained, name) for name in view.parameters}
+            inside = listed(view.setting(name, *ends) for name, ends in ranges.items() if ends)
+            heading = escape(f"{view.agent(trained)} trained on {inside}")
+            lines += [r"\midrule", _row([rf"\multicolumn{{6}}{{l}}{{\emph{{{heading}}}}}"])]
+            for agent, own in rows.groupby("agent", sort=False):
+                line = [escape(view.task), escape(view.agent(agent))]
+                for row in own.set_index("regime").loc[[INSIDE, OUTSIDE]].itertuples():
+                    line += [
+                        _cell(view.scored(row.score), row.estimated, row.best),
+                        _interval(view, row),
+                    ]
+                lines.append(_row(line))
+    marks = [_MARKS.replace("over the family", "in its column")] * (len(study.agents) > 1)
+    return _table("llrrrr", lines, [*marks, *_notes(study, "regimes")])
 
 
-def _cell(value: float, estimated: bool = False) -> str:
-    if pd.isna(value):
+def _cell(spelled: str, estimated: bool = False, best: str = "") -> str:
+    """From what `number` gives. `best` is the table's word on it."""
+    if spelled == "none":
         return "--"
-    digits, _, exponent = number(value).partition("e")
-    power = rf" \times 10^{{{int(exponent)}}}" if exponent else ""
-    return "$" + r"\approx " * estimated + digits + power + "$"
+    digits, _, exponent = spelled.replace(",", "{,}").partition("e")
+    text = digits + (rf" \times 10^{{{int(exponent)}}}" if exponent else "")
+    mark = {"best": r"\mathbf", NOISE: r"\underline"}.get(best)
+    return "$" + r"\approx " * estimated + (f"{mark}{{{text}}}" if mark else text) + "$"
+
+
+def _interval(view: View, row: Any) -> str:
+    if pd.isna(row.low):
+        return "--"
+    return f"{_cell(view.scored(row.low))} to {_cell(view.scored(row.high))}"
 
 
 def _row(cells: Iterable[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
-def _notes(table: pd.DataFrame) -> list[str]:
-    noted = table.loc[table["note"] != "", ["task", "agent", "note"]].drop_duplicates()
-    estimates = ["Approximate values are estimates from a budget of instances"]
-    return estimates * bool(table["estimated"].any()) + [
-        f"{task}, {agent}: {note}" for task, agent, note in noted.itertuples(index=False)
-    ]
+def _notes(study: View, name: str) -> Iterator[str]:
+    if study.tables[name]["estimated"].any():
+        yield "Approximate values are estimates from a budget of instances"
+    if costs := [view.task for view in study.tasks if view.family.lower_is_better]:
+        yield f"Lower is better on {listed(costs)}"
+    for view in study.views_in(name):
+        rows = view.rows(name)
+        for row in rows.loc[rows["note"] != "", ["agent", "note"]].drop_duplicates().itertuples():
+            yield f"{view.task}, {view.agent(row.agent)}: {retell(view, row.note)}"
 
 
 def _table(layout: str, lines: Sequence[str], notes: Sequence[str]) -> str:

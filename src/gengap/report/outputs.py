@@ -3,96 +3,68 @@
 Matplotlib is imported only by the functions that draw.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from pkgutil import resolve_name
 
-import pandas as pd
-
 from gengap.analysis.tables import Analysis
 from gengap.files import write_text
-from gengap.model.evidence import Evidence
-from gengap.model.outputs import CURVES, FIGURES, figures_of, obsolete_files, tables_of
-from gengap.model.scope import Scope
-from gengap.model.settings import AnalysisSettings, FigureSettings
-from gengap.report.page import render_page
+from gengap.model.outputs import figures_of, obsolete_files, tables_of
+from gengap.model.style import Style
 from gengap.report.spreadsheet import write_csv
+from gengap.report.view import View
 
-
-def write_tables(evidence: Evidence, settings: AnalysisSettings, directory: str | Path) -> None:
-    _write_tables(Analysis(evidence, settings), Path(directory))
-
-
-def write_figure(
-    name: str,
-    evidence: Evidence,
-    settings: AnalysisSettings,
-    style: FigureSettings,
-    directory: str | Path,
-) -> None:
-    """Any figure of the catalogue but the learning curves."""
-    _write_figure(name, Analysis(evidence, settings), style, Path(directory))
-
-
-def write_curves(
-    curves: pd.DataFrame, style: FigureSettings, scope: Scope, directory: str | Path
-) -> None:
-    """`curves` has the columns task, agent, seed, step and return."""
-    from gengap.report.figures.canvas import save
-    from gengap.report.figures.curves import learning_curves
-
-    save(learning_curves(curves, scope), style, Path(directory, "figures", CURVES))
-
-
-def write_page(
-    evidence: Evidence,
-    settings: AnalysisSettings,
-    directory: str | Path,
-    title: str,
-    provenance: Mapping[str, str],
-) -> None:
-    """The figures must be there already: the page embeds them."""
-    _write_page(Analysis(evidence, settings), Path(directory), title, provenance)
+STYLE_FILE = "style.json"
 
 
 def write_all(
-    evidence: Evidence,
-    settings: AnalysisSettings,
-    style: FigureSettings,
-    directory: str | Path,
-    title: str,
-    provenance: Mapping[str, str],
-    curves: pd.DataFrame | None = None,
+    analysis: Analysis, style: Style, directory: Path, title: str, provenance: Mapping[str, str]
 ) -> None:
     """Everything that the results allow, in place of what an earlier analysis left there."""
-    analysis, directory = Analysis(evidence, settings), Path(directory)
-    for file in obsolete_files(evidence.scope, settings):
+    for file in obsolete_files(analysis.scope, analysis.settings):
         (directory / file).unlink(missing_ok=True)
-    _write_tables(analysis, directory)
-    for name in [figure.name for figure in figures_of(evidence.scope, settings)]:
-        if name != CURVES:
-            _write_figure(name, analysis, style, directory)
-    if curves is not None:
-        write_curves(curves, style, evidence.scope, directory)
-    _write_page(analysis, directory, title, provenance)
+    write_tables(analysis, directory)
+    study = view_in(directory, analysis, style)
+    write_latex(study, directory)
+    write_figures(study, directory, [each.name for each in figures_of(study.scope, study.settings)])
+    write_page(study, directory, title, provenance)
 
 
-def _write_tables(analysis: Analysis, directory: Path) -> None:
+def write_tables(analysis: Analysis, directory: Path) -> None:
+    """The CSV files, which no style changes."""
     for table in tables_of(analysis.scope, analysis.settings):
-        frame = analysis.tables[table.name]
-        write_csv(frame, directory / table.files[0])
+        write_csv(analysis.tables[table.name], directory / table.files[0])
+
+
+def view_in(directory: Path, analysis: Analysis, style: Style) -> View:
+    """In which agents keep the colours that they had in `directory`. The style is stored there."""
+    study = View(analysis, style.model_copy(update={"palette": stored_style(directory).palette}))
+    kept = style.model_copy(update={"palette": study.palette})
+    write_text(directory / STYLE_FILE, kept.model_dump_json(indent=2, exclude_none=True))
+    return study
+
+
+def stored_style(directory: Path) -> Style:
+    """That of the last drawing, or the default if there was none."""
+    path = directory / STYLE_FILE
+    return Style.model_validate_json(path.read_bytes()) if path.exists() else Style()
+
+
+def write_latex(study: View, directory: Path) -> None:
+    for table in tables_of(study.scope, study.settings):
         if table.latex:
-            write_text(directory / table.files[1], resolve_name(table.latex)(frame))
+            write_text(directory / table.files[1], resolve_name(table.latex)(study))
 
 
-def _write_figure(name: str, analysis: Analysis, style: FigureSettings, directory: Path) -> None:
-    from gengap.report.figures.canvas import save
+def write_figures(study: View, directory: Path, names: Iterable[str]) -> None:
+    from gengap.report.figures import canvas
 
-    save(FIGURES[name].make(analysis), style, directory / "figures" / name)
+    for name in names:
+        canvas.save(canvas.plot(name, study), study.style.figures, directory / "figures" / name)
 
 
-def _write_page(
-    analysis: Analysis, directory: Path, title: str, provenance: Mapping[str, str]
-) -> None:
-    page = render_page(analysis, directory / "figures", title, provenance)
-    write_text(directory / "report.html", page)
+def write_page(study: View, directory: Path, title: str, provenance: Mapping[str, str]) -> None:
+    """The tables and figures must be there already: the page links to them."""
+    from gengap.report.page import render_page
+
+    write_text(directory / "report.html", render_page(study, directory, title, provenance))

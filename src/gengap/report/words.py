@@ -1,25 +1,40 @@
-"""Numbers and names as the figures, the page and LaTeX spell them."""
+"""Numbers and lists as the figures, the page and LaTeX spell them."""
 
 import math
 from collections.abc import Iterable
 
-from gengap.analysis.arrays import FamilyArrays
-from gengap.model.settings import Normalization
+_FINEST = 1e-5
+"""Below this share of a quantity's usual size, a difference is rounding noise."""
 
 
-def number(value: float, digits: int = 3) -> str:
-    """At least `digits` significant digits, and no exponent for ordinary sizes."""
-    if math.isnan(value):
+def number(value: float, digits: int = 3, size: float = 0) -> str:
+    """At least `digits` significant digits, and none too fine to matter beside `size`."""
+    if not math.isfinite(value):
+        return "none" if math.isnan(value) else f"{value:g}"
+    if size > 0:
+        value = round(value, -math.floor(math.log10(size * _FINEST) + 0.5))
+    if value == 0:
+        return "0"
+    if not 1e-7 <= abs(value) < 1e12:
+        return f"{value:.{digits}g}"
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
+    text = f"{value:{',' if abs(value) >= 1e4 else ''}.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def percent(share: float) -> str:
+    """Never 0% or 100% for what is only nearly so."""
+    if math.isnan(share):
         return "none"
-    if 10 ** (digits - 1) <= abs(value) < 1e9:
-        return f"{value:.0f}"
-    return f"{value + 0:.{digits}g}"
+    if 0 < share < 0.01 or 0.99 < share < 1:
+        return f"{number(100 * share, 4 if share > 0.99 else 1, 1000)}%"
+    return f"{round(100 * share)}%"
 
 
-def listed(names: Iterable[object], most: int = 8) -> str:
-    """As in "a, b and c"."""
+def listed(names: Iterable[object], most: int | None = None) -> str:
+    """As in "a, b and c". Beyond `most`, the rest are counted."""
     words = [str(name) for name in names]
-    if len(words) > most:
+    if most and len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
@@ -28,19 +43,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def score_name(normalization: Normalization) -> str:
-    if normalization.baseline is not None:
-        return f"score relative to {normalization.baseline}"
-    return "score" if normalization.range is None else "normalised score"
+def sentence(text: str) -> str:
+    """With a capital in front and the rest as it is."""
+    return text[:1].upper() + text[1:]
 
 
-def instance_name(family: FamilyArrays, position: int) -> str:
-    """By its parameters where it has a few, or else by its label."""
-    parameters = family.parameters
-    values = [(name, column.iloc[position]) for name, column in parameters.items()]
-    setting = ", ".join(f"{name} {value_name(value)}" for name, value in values)
-    return setting if 0 < len(values) <= 4 else f"instance {family.instances.index[position]}"
-
-
-def value_name(value: object) -> str:
-    return number(value, 4) if isinstance(value, float) else str(value)
+def shorten(text: object, most: int) -> str:
+    """On one line, cut in the middle: names tend to differ at their ends."""
+    line = " ".join(str(text).split())
+    return line if len(line) <= most else f"{line[: most // 2]}…{line[1 - most // 2 :]}"

@@ -8,8 +8,9 @@ from gengap.errors import GengapError
 from gengap.model.agent import AnyAgent, TrainedAgent, for_run, read_agent
 from gengap.model.builtin import task_name
 from gengap.model.fields import AnyCase, Count, Distinct, Name, OneOrMore, Section, Seed
-from gengap.model.settings import AnalysisSettings, FigureSettings
+from gengap.model.settings import AnalysisSettings
 from gengap.model.standard import FAMILIES
+from gengap.model.style import FigureSettings, Look, Naming, Style
 from gengap.study.definition import FamilyDefinition
 from gengap.study.sweep import expand_sweeps
 
@@ -99,6 +100,17 @@ class Study(Section):
         if self.evaluation.transfer and "each" not in protocols:
             raise GengapError("evaluation.transfer needs an agent with train_on: each")
         return self
+
+    def style(self) -> Style:
+        parameters = {task: self.definition(task).parameters for task in self.tasks}
+        return Style(
+            figures=self.figures,
+            agents={name: Look(label=a.label, color=a.color) for name, a in self.agents.items()},
+            parameters={
+                task: {name: Naming(label=p.label, unit=p.unit) for name, p in own.items()}
+                for task, own in parameters.items()
+            },
+        )
 
     def definition(self, task: str) -> FamilyDefinition:
         return self.families.get(task) or FamilyDefinition(dm_control=task)

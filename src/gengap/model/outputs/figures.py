@@ -1,154 +1,191 @@
-"""Every figure."""
+"""Every figure, in the order of the report.
 
-from gengap.model.outputs.output import Figure, any_family, several_agents, with_nominal
+A caption says what is measured and names no mark: the legend does that, from what was drawn.
+"""
+
+from gengap.model.outputs.output import (
+    Figure,
+    any_family,
+    pooled,
+    randomised,
+    several_agents,
+    several_parameters,
+    with_nominal,
+)
 
 CURVES = "learning_curves"
 """The one figure that is drawn from training alone."""
 
-_RELATIVE = (
-    "R is a policy's mean return on an instance and R0 its mean return on the nominal one. "
-    "Each panel gives R0, because failure generalizes perfectly."
-)
+_RELATIVE = "Read it beside the nominal result: an agent that fails everywhere loses nothing."
 
 _ROWS = [
     Figure(
+        "summary",
+        "gengap.report.figures.standings:summary",
+        "Every task at a glance",
+        "Each agent's weighted mean over each task's family.",
+        pooled,
+        table="overall",
+        place="evidence",
+        whole=True,
+    ),
+    Figure(
         "overall",
         "gengap.report.figures.standings:overall",
-        "Nominal and overall score",
-        "The score on the nominal instance (hollow) and the weighted mean over the family "
-        "(filled), with its 95% interval. The labels give the rank at nominal, then over the "
-        "family.",
-        category="Family",
+        "Score over the family",
+        "Each agent's mean over all instances, weighted by how likely they are.",
+        table="overall",
+        place="evidence",
     ),
     Figure(
         "returns",
-        "gengap.report.figures.instances:returns",
-        "Return per instance",
-        "Mean return on each instance, with its range over seeds. The dotted line marks the "
-        "nominal instance. For randomised training, hollow markers are extrapolation.",
-        category="Generalization",
-    ),
-    Figure(
-        "difference",
-        "gengap.report.figures.instances:difference",
-        "Difference",
-        f"The generalization gap R0 - R. {_RELATIVE}",
-        with_nominal,
-        category="Generalization",
-    ),
-    Figure(
-        "ratio",
-        "gengap.report.figures.instances:ratio",
-        "Ratio",
-        f"The ratio R / R0. {_RELATIVE}",
-        with_nominal,
-        category="Generalization",
-    ),
-    Figure(
-        "decibel",
-        "gengap.report.figures.instances:decibel",
-        "Decibel",
-        f"The ratio in decibels, stopped at -30. {_RELATIVE}",
-        with_nominal,
-        category="Generalization",
-    ),
-    Figure(
-        "sigma",
-        "gengap.report.figures.instances:sigma_axis",
-        "The sigma axis",
-        "Decibels with the scale read as a normal variable: 0 to 2 is -5 to +5 standard "
-        "deviations. The shades mark 1, 2 and 3 of them.",
-        any_family(lambda family: family.nominal is not None and family.varying() == ["scale"]),
+        "gengap.report.figures.parameters:returns",
+        "Performance as the world changes",
+        "The mean over episodes and seeds at each value of a parameter. Of several parameters, "
+        "the one that matters most comes first.",
+        table="by_parameter",
+        place="evidence",
         category="Generalization",
     ),
     Figure(
         "heatmaps",
         "gengap.report.figures.maps:heatmaps",
-        "Score over two parameters",
-        "Weighted mean score over pairs of parameters, averaged over any others. The ring marks "
-        "the nominal instance, and grey cells have no score.",
-        any_family(lambda family: len(family.varying()) > 1),
+        "Two parameters at once",
+        "The weighted mean over pairs of the three parameters that matter most. Bright is good.",
+        several_parameters,
+        table="by_pair",
+        place="evidence",
+        category="Generalization",
+    ),
+    Figure(
+        "regimes",
+        "gengap.report.figures.standings:regimes",
+        "Interpolation and extrapolation",
+        "Every agent's weighted mean inside and outside the ranges of a randomised training.",
+        randomised,
+        table="regimes",
+        place="evidence",
+        category="Generalization",
+    ),
+    Figure(
+        "difference",
+        "gengap.report.figures.parameters:difference",
+        "Difference from nominal",
+        f"The generalization gap: each policy's nominal result minus its result here. {_RELATIVE}",
+        with_nominal,
+        table="by_parameter",
+        category="Generalization",
+    ),
+    Figure(
+        "ratio",
+        "gengap.report.figures.parameters:ratio",
+        "Ratio to nominal",
+        f"Each policy's result as a multiple of its nominal one. {_RELATIVE}",
+        with_nominal,
+        table="by_parameter",
+        category="Generalization",
+    ),
+    Figure(
+        "decibel",
+        "gengap.report.figures.parameters:decibel",
+        "Ratio in decibels",
+        f"Ten times the ratio's logarithm, stopped at -30: half is -3 dB. {_RELATIVE}",
+        with_nominal,
+        table="by_parameter",
+        category="Generalization",
+    ),
+    Figure(
+        "sigma",
+        "gengap.report.figures.parameters:sigma",
+        "The sigma axis",
+        "Decibels with the parameter read as a normal variable: from none to twice its nominal "
+        "value is -5 to +5 standard deviations.",
+        any_family(lambda family: family.nominal is not None and family.varying() == ["scale"]),
+        table="by_parameter",
         category="Generalization",
     ),
     Figure(
         "transfer",
         "gengap.report.figures.maps:transfer",
         "Transfer matrix",
-        "Mean return of the policy trained on one instance (row) on every instance (column).",
+        "How the policy that was trained on one instance does on every instance.",
         lambda scope, settings: scope.transfer,
+        table="transfer",
         category="Generalization",
     ),
     Figure(
-        "ranks",
-        "gengap.report.figures.standings:ranks",
-        "Rank on one drawn instance",
-        "How often each agent takes each rank when a single instance is drawn from the family.",
-        several_agents,
-        category="Family",
+        "risk",
+        "gengap.report.figures.standings:risk",
+        "The bad end of the family",
+        "How far from the typical instance the worst ones lie.",
+        table="risk",
     ),
     Figure(
         "distributions",
         "gengap.report.figures.standings:distributions",
         "Score distribution",
-        "The family's probability at each score. The bar spans the middle half, the tick is the "
-        "median and the ring is the nominal score.",
-        category="Family",
+        "How much of the family lies at each score.",
+        table="profile",
+    ),
+    Figure(
+        "ranks",
+        "gengap.report.figures.standings:ranks",
+        "Rank on one drawn instance",
+        "How often each agent takes each rank when a single instance is drawn from the family. "
+        "The smallest lead counts, noise or not.",
+        several_agents,
+        table="ranks",
     ),
     Figure(
         "profile",
-        "gengap.report.figures.profiles:profile",
+        "gengap.report.figures.curves:profile",
         "Performance profile",
-        "Instances by falling probability p: bars for p, a dashed line for cumulative p, and per "
-        "agent the running sum of p times the score, which ends at the overall score (under a "
-        "budget with auto, near it).",
-        category="Family",
+        "How the overall score adds up, from the likeliest instance to the rarest. Under a budget "
+        "the sum ends near that score, and otherwise at it.",
+        table="profile",
     ),
     Figure(
         "threshold_profile",
-        "gengap.report.figures.profiles:threshold_profile",
+        "gengap.report.figures.curves:threshold_profile",
         "Threshold profile",
-        "The probability that the score on a drawn instance exceeds a threshold.",
-        category="Family",
-    ),
-    Figure(
-        "risk",
-        "gengap.report.figures.standings:risk",
-        "Worst case and CVaR",
-        "The score on the worst instance, the mean over the bad tail of the family (CVaR), and "
-        "the overall score.",
-        category="Family",
+        "The chance that the score on a drawn instance exceeds a threshold.",
+        table="threshold_profile",
     ),
     Figure(
         "iqm",
         "gengap.report.figures.standings:iqm",
         "Interquartile mean",
-        "The mean of the middle half of the scores of all seeds and instances, with a 95% "
-        "stratified bootstrap interval.",
+        "The mean of the middle half of the scores of all seeds and instances. It leaves out the "
+        "worst quarter, and so hides rare failures.",
+        table="iqm",
         category="Statistics",
     ),
     Figure(
         "improvement",
         "gengap.report.figures.standings:improvement",
         "Probability of improvement",
-        "The probability that a run of the first agent beats a run of the second on a drawn "
-        "instance, with a 95% stratified bootstrap interval.",
+        "The chance that a run of the first agent beats a run of the second on a drawn instance, "
+        "by however little. It is not corrected for many comparisons.",
         several_agents,
+        table="improvement",
         category="Statistics",
     ),
     Figure(
         "approximation",
-        "gengap.report.figures.profiles:approximation",
+        "gengap.report.figures.curves:approximation",
         "Error against budget",
-        "Root-mean-square error of the overall score, had only some of the instances been run, "
-        "for each way of choosing them. It needs an agent that ran on every instance.",
+        "The error of the overall score, had only some of the instances been run: the root mean "
+        "square over plans, and over the agents that ran on every instance.",
+        table="approximation_by_task",
         category="Budgets",
     ),
     Figure(
         CURVES,
         "gengap.report.figures.curves:learning_curves",
         "Learning curves",
-        "Return of the training episodes: the mean over seeds, and their range.",
+        "Training episodes, with their exploration, as a mean over seeds.",
         lambda scope, settings: scope.curves,
+        table=CURVES,
         category="Training",
     ),
 ]

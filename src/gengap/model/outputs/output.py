@@ -1,9 +1,9 @@
 """What a table's or a figure's declaration says, and the conditions that several share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Literal
 
 from gengap.model.family import Family
 from gengap.model.scope import Scope
@@ -25,6 +25,23 @@ def any_family(test: Callable[[Family], bool]) -> Condition:
 
 
 with_nominal = any_family(lambda family: family.nominal is not None)
+several_parameters = any_family(lambda family: len(family.varying()) > 1)
+
+
+def randomised(scope: Scope, settings: AnalysisSettings) -> bool:
+    return "random" in scope.train_on.values()
+
+
+def pooled(scope: Scope, settings: AnalysisSettings) -> bool:
+    """Whether there are several tasks, whose scores can be averaged."""
+    score, normalize = settings.score, settings.normalize
+    families = [score.on(each) if score else each for each in scope.families.values()]
+    if len(families) < 2 or len({family.lower_is_better for family in families}) > 1:
+        return False
+    if normalize.baseline is not None:
+        return True
+    first, *others = {(family.lowest_return, family.highest_return) for family in families}
+    return not others and (None not in first or normalize.range is not None)
 
 
 @dataclass(frozen=True)
@@ -35,6 +52,9 @@ class Output:
     title: str
     caption: str
     applies: Condition = always
+    _: KW_ONLY
+    place: Literal["evidence", "detail", "file"] = "detail"
+    """On the page: in plain sight, folded away, or (for a table) only as a link."""
 
     def make(self, *arguments: Any) -> Any:
         return resolve_name(self.function)(*arguments)
@@ -45,16 +65,22 @@ class Table(Output):
     """Its function takes an `Analysis` and returns a DataFrame."""
 
     latex: str | None = None
-    """The `module:function` that turns that DataFrame into LaTeX."""
+    """The `module:function` that sets it in LaTeX, from the study's `View`."""
 
     @property
     def files(self) -> list[str]:
         return [f"tables/{self.name}.csv", *[f"tables/{self.name}.tex"] * bool(self.latex)]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Figure(Output):
+    """Its function takes a task's `View` and that task's rows of `table`, and yields `Panel`s."""
+
+    table: str
+    whole: bool = False
+    """Call the function once, with the study's `View` and the whole table."""
     category: str = "Family"
+    """In Snakemake's own report."""
 
     @property
     def files(self) -> list[str]:

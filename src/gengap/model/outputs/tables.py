@@ -1,6 +1,13 @@
 """Every table, in the order in which a reader needs them."""
 
-from gengap.model.outputs.output import Table, any_family, several_agents, with_nominal
+from gengap.model.outputs.output import (
+    Table,
+    any_family,
+    randomised,
+    several_agents,
+    several_parameters,
+    with_nominal,
+)
 
 _ROWS = [
     Table(
@@ -17,6 +24,7 @@ _ROWS = [
         "The weighted mean score over the family with its 95% interval, beside the score on the "
         "nominal instance.",
         latex="gengap.report.latex:overall_tex",
+        place="evidence",
     ),
     Table(
         "metrics",
@@ -33,6 +41,7 @@ _ROWS = [
         "The three metrics, side by side",
         "Difference, ratio and decibel with a row per task and two columns per agent.",
         with_nominal,
+        place="file",
     ),
     Table(
         "comparisons",
@@ -41,6 +50,7 @@ _ROWS = [
         "By how much one agent leads the other, with 95% intervals. The corrected verdicts allow "
         "for making this many comparisons.",
         several_agents,
+        place="evidence",
     ),
     Table(
         "limits",
@@ -83,7 +93,8 @@ _ROWS = [
         "gengap.analysis.instances:regimes_table",
         "Interpolation and extrapolation",
         "Every agent's score inside and outside the ranges of a randomised training.",
-        lambda scope, settings: "random" in scope.train_on.values(),
+        randomised,
+        latex="gengap.report.latex:regimes_tex",
     ),
     Table(
         "transfer",
@@ -105,6 +116,7 @@ _ROWS = [
         "Rank on one drawn instance",
         "How often each agent takes each rank when a single instance is drawn from the family.",
         several_agents,
+        place="file",
     ),
     Table(
         "profile",
@@ -112,12 +124,14 @@ _ROWS = [
         "Performance profile",
         "Instances by falling probability, with the running sums of probability and of "
         "probability times score.",
+        place="file",
     ),
     Table(
         "threshold_profile",
         "gengap.analysis.family:threshold_table",
         "Threshold profile",
         "The probability that the score on a drawn instance exceeds a threshold.",
+        place="file",
     ),
     Table(
         "iqm",
@@ -144,6 +158,7 @@ _ROWS = [
         "gengap.analysis.budgets:approximation_table",
         "Error against budget",
         "The error of the overall score, had only some of the instances been run.",
+        place="file",
     ),
     Table(
         "instances",
@@ -156,6 +171,36 @@ _ROWS = [
         "gengap.analysis.screening:runs_table",
         "Every run",
         "What became of each seed, and how many of its episodes ended in a fault.",
+    ),
+    Table(
+        "by_parameter",
+        "gengap.analysis.marginals:parameter_table",
+        "Along each parameter",
+        "Return and the three metrics at each value of each parameter.",
+        place="file",
+    ),
+    Table(
+        "by_pair",
+        "gengap.analysis.marginals:pair_table",
+        "Over two parameters",
+        "The weighted mean score in each cell of a pair of parameters.",
+        several_parameters,
+        place="file",
+    ),
+    Table(
+        "approximation_by_task",
+        "gengap.analysis.budgets:error_by_task_table",
+        "Error against budget, over agents",
+        "The root mean square of the agents' errors.",
+        place="file",
+    ),
+    Table(
+        "learning_curves",
+        "gengap.analysis.marginals:curves_table",
+        "Learning curves",
+        "Training return against steps, with the lowest and the highest seed.",
+        lambda scope, settings: scope.curves,
+        place="file",
     ),
 ]
 

@@ -1,1 +1,1 @@
-"""The figures that `model/outputs/figures.py` declares."""
+"""The functions that `model/outputs/figures.py` declares, and what they draw with."""

@@ -1,203 +1,213 @@
-"""A grid of panels under one legend, saved as PNG and PDF.
-
-Margins follow from the font size. Matplotlib's layout engines would draw every panel twice more.
-"""
+"""From a figure's declaration to its panels, and from panels to a matplotlib figure."""
 
 import math
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import cycle
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import matplotlib.style
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
 from gengap.files import atomic
-from gengap.model.settings import FigureSettings
+from gengap.model import outputs
+from gengap.model.style import FigureSettings
+from gengap.report.figures.plot import GREY, Panel, Plot
+from gengap.report.findings.retell import retell
+from gengap.report.view import View
+from gengap.report.words import listed, shorten
 
-MAX_PANELS = 32
+MAX_PANELS = 64
+"""Of one figure, shared among its tasks. Each task may have three in any case."""
 MAX_ROWS = 45
-"""Of a panel that has a row per agent or pair."""
 MAX_NOTES = 12
-GREY = "#555555"
-_OKABE_ITO = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#D55E00",
-    "#CC79A7",
-    "#56B4E9",
-    "#000000",
-    "#999999",
-)
-_MARKERS = "os^Dv<>Ph"
+_MARGIN = 7
+"""About what titles and labels add to a panel's width and height, in font sizes."""
 _CHARACTER = 0.58
 """The mean width of one, in font sizes."""
 
 
 @dataclass(frozen=True)
-class Panel:
-    title: str
-    draw: Callable[[Axes], None]
-    xlabel: str = ""
-    ylabel: str = ""
-    subtitle: str = ""
-    rows: Sequence[str] = ()
-    """Labels for y = 0, 1, ..., from the top."""
+class Part:
+    """What a figure shows of one task."""
+
+    view: View
+    panels: list[Panel]
+    estimated: bool
+    notes: list[str]
 
 
-@dataclass(frozen=True)
-class Drawing:
-    panels: Sequence[Panel]
-    legend: Mapping[str, Artist] = field(default_factory=dict)
-    notes: Sequence[str] = ()
-    columns: int | None = None
-    top: float = 0
-    right: float = 0
-    """Room for a second axis on that side of each panel, in font sizes."""
+def parts_of(declared: outputs.Figure, study: View) -> list[Part]:
+    """Call the figure's function with each task's rows of its table."""
+    views = [study] if declared.whole else study.views_in(declared.table)
+    most, parts = max(3, MAX_PANELS // max(1, len(views))), []
+    for view in views:
+        rows = study.tables[declared.table] if declared.whole else view.rows(declared.table)
+        panels = list(islice(declared.make(view, rows), most + 1))
+        marks = rows.reindex(columns=["task", "agent", "note", "estimated"])
+        noted = marks[marks["note"].notna() & (marks["note"] != "")].drop_duplicates()
+        notes = [
+            f"{row.task}, {view.agent(row.agent)}: {retell(view, row.note)}."
+            for row in noted.itertuples()
+        ]
+        if estimated := list(marks.loc[marks["estimated"].eq(True), "agent"].unique()):
+            agents = listed(map(view.agent, estimated))
+            notes.append(f"Estimate: {agents} ran on some instances only.")
+        if len(panels) > most:
+            notes.append(f"Only the first {most} panels of a task are drawn. The CSV has all.")
+        if any(len(panel.rows) > MAX_ROWS for panel in panels):
+            notes.append(f"Only the first {MAX_ROWS} rows are drawn. The CSV has all.")
+        if panels:
+            parts.append(Part(view, panels[:most], bool(estimated), notes))
+    return parts
 
 
-def looks(agents: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """Each agent's colour, from a colour-blind safe palette, and a marker for grey print."""
-    styles = zip(sorted(agents), cycle(_OKABE_ITO), cycle(_MARKERS), strict=False)
-    return {agent: {"color": color, "marker": marker} for agent, color, marker in styles}
+def plot(name: str, study: View) -> Figure:
+    """The figure as it is saved: a grid of panels under one legend, and notes below."""
+    style, parts = study.style.figures, parts_of(outputs.FIGURES[name], study)
+    cells = [(part, panel) for part in parts for panel in part.panels]
+    cells = cells or [(Part(study, [], False, []), Panel(lambda plot: None))]
+    columns = min(len(cells), style.columns or _columns(parts))
+    width = style.panel_width * (1.5 if len(cells) == 1 and not style.columns else 1)
+    sizes = [cell_size(panel, style, width) for _, panel in cells]
+    heights = [max(y for _, y in sizes[i : i + columns]) for i in range(0, len(sizes), columns)]
+    across, em = sizes[0][0] * columns, style.font_size / 72
+
+    with styled(style):
+        figure = Figure(layout="constrained")
+        grid = figure.add_gridspec(len(heights), columns, height_ratios=heights)
+        plots = [
+            draw(figure.add_subplot(grid[number]), part, panel, width, style)
+            for number, (part, panel) in enumerate(cells)
+        ]
+        keys = legend(plots)
+        labels = [shorten(label, 40) for label in keys]
+        entry = em * (4 + _CHARACTER * max(map(len, labels), default=0))
+        lines = math.ceil(len(keys) / max(1, int(across / entry)))
+        if keys:
+            samples = [Line2D([], [], **look) for look in keys.values()]
+            per_line = math.ceil(len(keys) / lines)
+            figure.legend(samples, labels, loc="outside upper center", ncols=per_line)
+        notes = list(dict.fromkeys(note for part in parts for note in part.notes))
+        if len(notes) > MAX_NOTES:
+            notes[MAX_NOTES - 1 :] = [f"And {len(notes) - MAX_NOTES + 1} more: see the CSV."]
+        fit = int(across / (0.85 * _CHARACTER * em))
+        footnote = [line for note in notes for line in _wrap(note, fit, 4)]
+        if footnote:
+            figure.supxlabel("\n".join(footnote), x=0.01, ha="left", size="small", color=GREY)
+        figure.set_size_inches(across, sum(heights) + em * (1.5 * lines + len(footnote) + 2))
+        settle(figure)
+    return figure
 
 
-def key(**look: Any) -> Line2D:
-    """A legend's sample."""
-    return Line2D([], [], **look)
-
-
-def shorten(text: object, most: int = 28) -> str:
-    """On one line, cut in the middle: names tend to differ at their ends."""
-    line = " ".join(str(text).split())
-    return line if len(line) <= most else f"{line[: most // 2]}…{line[1 - most // 2 :]}"
-
-
-def save(drawing: Drawing, style: FigureSettings, stem: Path) -> None:
-    with matplotlib.style.context(["default", _rc(style)]):
-        figure = render(drawing, style)
+def save(figure: Figure, style: FigureSettings, stem: Path) -> None:
+    with styled(style):
         for suffix, metadata in ((".png", {}), (".pdf", {"CreationDate": None})):
             with atomic(stem.with_suffix(suffix)) as temporary:
                 figure.savefig(temporary, dpi=style.dpi, metadata=metadata)
 
 
-def render(drawing: Drawing, style: FigureSettings) -> Figure:
-    """All lengths here are in inches."""
-    em, panels = style.font_size / 72, drawing.panels[:MAX_PANELS]
-    panels = panels or [Panel("", lambda axes: None)]
-    notes = list(drawing.notes)
-    if len(drawing.panels) > len(panels):
-        notes.insert(0, f"Only the first {len(panels)} of {len(drawing.panels)} panels are drawn.")
-    if any(len(panel.rows) > MAX_ROWS for panel in panels):
-        notes.insert(0, f"Only the first {MAX_ROWS} rows are drawn.")
-    count = len(panels)
-    columns = min(count, style.columns or drawing.columns or _columns(count))
-    labels = [[shorten(row, 44) for row in panel.rows[:MAX_ROWS]] for panel in panels]
-    rows = max(map(len, labels))
-
-    alone = 1.5 if columns == 1 and not style.columns else 1
-    width = style.panel_width * alone
-    height = (
-        (1.8 if rows <= 10 else 1.3) * em * (rows + 0.4)
-        if rows
-        else style.panel_height * alone**0.5
-    )
-    longest = max((len(label) for each in labels for label in each), default=0)
-    left = em * (1.6 + _CHARACTER * longest if rows else 5.4)
-    fit = int((width + em) / (_CHARACTER * em))
-    titles = [textwrap.fill(shorten(panel.title, 2 * fit), fit) for panel in panels]
-    subtitles = [_fill(panel.subtitle, int(fit / 0.85)) for panel in panels]
-    below_title = 0.6 + drawing.top + 1.1 * max(map(_lines, subtitles))
-    top = em * (below_title + 0.4 + 1.25 * max(map(_lines, titles)))
-    cell = left + width + em * (1.2 + drawing.right), top + height + 3.8 * em
-
-    across = cell[0] * columns
-    names = [shorten(name, 40) for name in drawing.legend]
-    entry = em * (4.5 + _CHARACTER * max(map(len, names), default=0))
-    per_line = max(1, int(across / entry))
-    header = em * (0.6 + 1.5 * math.ceil(len(names) / per_line))
-    if len(notes) > MAX_NOTES:
-        notes[MAX_NOTES - 1 :] = [f"And {len(notes) - MAX_NOTES + 1} more: see the tables' notes."]
-    footnote = "\n".join(_fill(note, int(across / (0.85 * _CHARACTER * em)) - 2) for note in notes)
-    down = header + cell[1] * math.ceil(count / columns) + em * (0.4 + 1.1 * _lines(footnote))
-
-    figure = Figure(figsize=(across, down))
-    for number, panel in enumerate(panels):
-        row, column = divmod(number, columns)
-        x, y = column * cell[0] + left, down - header - row * cell[1] - top - height
-        axes = figure.add_axes((x / across, y / down, width / across, height / down))
-        _draw(axes, panel, labels[number])
-        below, before = panels[number + columns :: columns], panels[number - column : number]
-        if {each.xlabel for each in below} != {panel.xlabel}:
-            axes.set_xlabel(shorten(panel.xlabel, 44))
-        if not before or before[-1].ylabel != panel.ylabel:
-            axes.set_ylabel(shorten(panel.ylabel))
-        axes.set_title(titles[number], loc="left", y=1, pad=72 * em * below_title)
-        above = 1 + em * (0.4 + drawing.top) / height
-        axes.text(0, above, subtitles[number], transform=axes.transAxes, **_SMALL)
-        axes.xaxis.set_label_coords(0.5, -1.9 * em / height)
-        axes.yaxis.set_label_coords(-3.8 * em / width, 0.5)
-    if names:
-        figure.legend(list(drawing.legend.values()), names, loc="upper center", ncols=per_line)
-    figure.text(em / 2 / across, 0.4 * em / down, footnote, **_SMALL)
-    return figure
+def settle(figure: Figure) -> None:
+    """Lay a figure out once. Left on, the engine would draw it twice for every file."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)
 
 
-_SMALL: dict[str, Any] = {"fontsize": "small", "color": GREY, "va": "bottom"}
+def cell_size(panel: Panel, style: FigureSettings, width: float) -> tuple[float, float]:
+    """In inches, with titles and labels, for axes that are about `width` wide."""
+    em = style.font_size / 72
+    lines = panel.height or 2.9 * min(len(panel.rows), MAX_ROWS) + bool(panel.rows)
+    height = em * lines or style.panel_height * (width / style.panel_width) ** 0.7
+    return width + em * _MARGIN, height + em * (_MARGIN - 1.5 + bool(panel.subtitle))
 
 
-def _columns(panels: int) -> int:
-    return {4: 2, 5: 3, 6: 3, 9: 3}.get(panels, 4)
-
-
-def _fill(text: str, width: int) -> str:
-    return textwrap.fill(text, width, max_lines=6, placeholder=" …", break_on_hyphens=False)
-
-
-def _lines(text: str) -> int:
-    return len(text.splitlines())
-
-
-def _draw(axes: Axes, panel: Panel, labels: Sequence[str]) -> None:
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
-    panel.draw(axes)
-    if labels:
-        axes.set_yticks(range(len(labels)), labels)
-        axes.set_ylim(len(labels) - 0.4, -0.6)
-        axes.tick_params(axis="y", length=0)
-        axes.yaxis.grid(False)
+def draw(axes: Axes, part: Part, panel: Panel, width: float, style: FigureSettings) -> Plot:
+    """The one place where a panel is drawn, for the page as for the files."""
+    size = style.font_size
+    fit = int(72 * width / (_CHARACTER * size))
+    plot = Plot(axes, part.view)
+    axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
+    axes.set(xlabel=shorten(panel.xlabel, fit + 8), ylabel="\n".join(_halves(panel.ylabel)))
+    panel.draw(plot)
     if not axes.has_data():
         axes.text(0.5, 0.5, "no result", transform=axes.transAxes, ha="center", va="center")
-        axes.set(xticks=[], yticks=range(len(labels)))
+        axes.set(xticks=[], yticks=[])
+    if rows := panel.rows[:MAX_ROWS]:
+        axes.set(ylim=(len(rows) - 0.65, -0.65), yticks=[])
+        axes.spines["left"].set_visible(False)
+        for y, label in enumerate(rows):
+            text = shorten(label, fit + 12)
+            axes.text(0, y - 0.24, text, transform=axes.get_yaxis_transform(), in_layout=False)
+
+    title = ": ".join(filter(None, [part.view.task, panel.about])) + " (estimate)" * part.estimated
+    subtitle = _wrap(panel.subtitle, int(fit / 0.85), 3)
+    pad = size * (0.6 + 1.05 * len(subtitle))
+    axes.set_title("\n".join(_wrap(title, fit - 4, 2)), loc="left", pad=pad)
+    small: dict[str, Any] = {"size": "small", "color": GREY, "va": "bottom", "in_layout": False}
+    axes.annotate("\n".join(subtitle), (0, 1), (0, 3), "axes fraction", "offset points", **small)
+    return plot
 
 
-def _rc(style: FigureSettings) -> dict[str, Any]:
-    return {
+def legend(plots: Sequence[Plot]) -> dict[str, dict[str, Any]]:
+    """The marks that were drawn: agents in the study's order, then the others."""
+    keys = {label: look for plot in plots for label, look in plot.keys.items()}
+    agents = [plot.view.agent(agent) for plot in plots[:1] for agent in plot.view.agents]
+    return {label: keys[label] for label in agents if label in keys} | keys
+
+
+def styled(style: FigureSettings, **more: Any) -> AbstractContextManager[None]:
+    settings = {
         "text.parse_math": False,  # a name such as $x^$ is text
         "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
         "font.size": style.font_size,
-        "axes.titlesize": 1.1 * style.font_size,
+        "axes.titlesize": 1.1 * style.font_size,  # not bold: a second font doubles a PDF's time
+        "axes.titley": 1,  # stated, matplotlib does not search for a place at every draw
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.linewidth": 0.6,
         "axes.grid": True,
         "axes.axisbelow": True,
         "axes.formatter.useoffset": False,
+        "axes.unicode_minus": False,  # as in the tables
         "grid.color": "#e8e8e8",
         "grid.linewidth": 0.5,
-        "xtick.labelsize": "small",
-        "ytick.labelsize": "small",
+        "xtick.labelsize": 0.9 * style.font_size,
+        "ytick.labelsize": 0.9 * style.font_size,
         "lines.linewidth": 1.3,
         "lines.markersize": 5,
         "legend.frameon": False,
-        "legend.borderaxespad": 0.25,
-        "legend.labelspacing": 0.4,
+        "legend.columnspacing": 1.2,
+        "figure.constrained_layout.w_pad": 0.08,
+        "figure.constrained_layout.h_pad": 0.06,
     }
+    return matplotlib.style.context(["default", settings | more])
+
+
+def _columns(parts: Sequence[Part]) -> int:
+    """A column per agent, or else a row per task, or else a grid that comes out even."""
+    counts = [len(part.panels) for part in parts]
+    if 1 < len(agents := {panel.about for part in parts for panel in part.panels}) <= 4:
+        return len(agents)
+    if len(counts) > 1 and len(set(counts)) == 1 and 1 < counts[0] <= 4:
+        return counts[0]
+    return {4: 2, 5: 3, 6: 3, 9: 3}.get(sum(counts), 4)
+
+
+def _halves(label: str) -> list[str]:
+    """A y axis has room for two short lines. A remark in brackets gets the second."""
+    name, bracket, remark = label.partition(" (")
+    if len(label) > 26 and bracket:
+        return [shorten(name, 30), shorten(f"({remark}", 30)]
+    return _wrap(label, 28, 2)
+
+
+def _wrap(text: str, width: int, lines: int) -> list[str]:
+    return textwrap.wrap(
+        text, max(width, 8), max_lines=lines, placeholder=" …", break_on_hyphens=False
+    )

@@ -1,48 +1,138 @@
-"""Learning curves: Figures 4 and 9 of the metrics paper."""
+"""Figures with a curve per agent or method: the two profiles, budgets and training."""
 
-from functools import partial
+from collections.abc import Iterator
+from typing import Any
 
+import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
-from gengap.errors import name_seeds
-from gengap.model.scope import Scope
-from gengap.report.figures.canvas import Drawing, Panel, key, looks
+from gengap.analysis.budgets import THIS_PLAN
+from gengap.report.figures.plot import GREY, MAX_MARKERS, Panel, Plot
+from gengap.report.view import View
+from gengap.report.words import counted, number, percent
+
+_BARS: dict[str, Any] = {"color": "#dddddd", "lw": 7, "solid_capstyle": "butt"}
+_CUMULATIVE: dict[str, Any] = {"color": GREY, "ls": "--", "lw": 0.9}
+_METHODS: dict[str, tuple[str, dict[str, Any]]] = {  # not in colour: colours are agents
+    "with_replacement": ("M1 with replacement", {"color": "#999", "ls": ":", "marker": "v"}),
+    "without_replacement": ("M2 without replacement", {"color": "#999", "ls": "--", "marker": "^"}),
+    "kmeans": ("M3 k-means", {"color": GREY, "ls": "-.", "marker": "s", "mfc": "white"}),
+    "auto": ("auto", {"color": "k", "ls": "-", "marker": "o"}),
+    THIS_PLAN: ("this study's plan", {"color": "k", "ls": "", "marker": "x", "mew": 1.6}),
+}
 
 
-def learning_curves(curves: pd.DataFrame, scope: Scope) -> Drawing:
-    """From `task, agent, seed, step, return`. Rows of one seed and step are averaged."""
-    curves = curves.reindex(columns=["task", "agent", "seed", "step", "return"]).dropna()
-    styles, seeds = looks(sorted(scope.train_on)), set(curves["seed"])
-    grids = {
-        names: rows.pivot_table("return", "step", "seed").interpolate("index", limit_area="inside")
-        for names, rows in curves.groupby(["task", "agent"], observed=True)
-    }
-    trained = sorted({agent for _, agent in grids})
+def profile(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
+    """Figure 2 of the families paper."""
+    rows = rows.dropna(subset="order")
+    fullest = max((own for _, own in rows.groupby("agent")), key=len, default=rows)
 
-    def draw(axes: Axes, task: str) -> None:
-        for agent in trained:
-            if (grid := grids.get((task, agent))) is not None:
-                look, steps = styles[agent], grid.index.to_numpy(float)
-                axes.plot(steps, grid.mean(axis=1).to_numpy(), markevery=[-1], ms=3.5, **look)
-                spread = grid.min(axis=1), grid.max(axis=1)
-                axes.fill_between(steps, *spread, color=look["color"], alpha=0.15, lw=0)
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        axes.set_xlim(left=0)
-
-    panels, notes = [], []
-    for task, about in scope.families.items():
-        title = (
-            task + " (estimate)" * bool(about.plan) + " (lower is better)" * about.lower_is_better
+    def draw(plot: Plot) -> None:
+        if rows.empty:
+            return
+        axes, frame = plot.axes, plot.axes.get_xaxis_transform()
+        x, p = fullest["order"].to_numpy(float), fullest["weight"].to_numpy(float)
+        bar = [0, 1, 1, 0] if x[-1] <= MAX_MARKERS else [1, 1, 1, 1]  # too many for gaps between
+        sides, heights = np.add.outer(x, [-0.4, -0.4, 0.4, 0.4]), np.outer(0.3 * p / p.max(), bar)
+        axes.fill_between(
+            sides.ravel(),
+            heights.ravel(),
+            color=_BARS["color"],
+            lw=0,
+            transform=frame,
+            rasterized=len(x) > 500,
         )
-        panels.append(Panel(title, partial(draw, task=task), "agent steps", "training return"))
-        for agent in trained:
-            if (grid := grids.get((task, agent))) is None:
-                notes.append(f"{task}, {agent}: no curves.")
-                continue
-            if absent := sorted(seeds - set(grid)):
-                notes.append(f"{task}, {agent}: no curve for {name_seeds(absent)}.")
-            if short := [s for s in grid if grid[s].last_valid_index() < 0.9 * grid.index[-1]]:
-                notes.append(f"{task}, {agent}: {name_seeds(short)} stopped early.")
-    return Drawing(panels, {agent: key(**styles[agent]) for agent in trained}, notes)
+        axes.plot(
+            [0, *x], [0, *fullest["cumulative_weight"] / 1.05], transform=frame, **_CUMULATIVE
+        )
+        for level in (0, 0.5, 1):
+            axes.text(
+                1.02,
+                level / 1.05,
+                percent(level),
+                c=GREY,
+                va="center",
+                size="small",
+                transform=axes.transAxes,
+            )
+        for agent, own in rows.groupby("agent", sort=False):
+            tips = (
+                f"{view.scored(row.cumulative_score, 4)} after "
+                f"{percent(row.cumulative_weight)} of the family"
+                for row in own.itertuples()
+            )
+            plot.curve(
+                agent,
+                [0, *own["order"]],
+                [0, *own["cumulative_score"]],
+                ["0", *tips],
+                markevery=[-1],
+            )
+        plot.key("probability of the instance", **_BARS)
+        plot.key("running probability (right)", **_CUMULATIVE)
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        axes.set_xlim(0, rows["order"].max() * 1.02 + 0.5)
+        if rows["cumulative_score"].min() >= 0:
+            axes.set_ylim(bottom=0)
+
+    tallest = f"tallest bar: {percent(fullest['weight'].max())}" if len(rows) else ""
+    ylabel = f"weighted {view.score}, summed"
+    yield Panel(draw, "instances, the likeliest first", ylabel, subtitle=tallest)
+
+
+def threshold_profile(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
+    rows = rows.dropna(subset="threshold")
+
+    def draw(plot: Plot) -> None:
+        plot.cover("x", rows["threshold"], within=view.possible_scores)
+        left, right = plot.axes.get_xlim()
+        for agent, own in rows.groupby("agent", sort=False):
+            x, y = [left, *own["threshold"], right], [1, *own["probability"], 0]
+            plot.curve(agent, x, y, drawstyle="steps-post", markevery=[len(x) // 2])
+            for row in own.itertuples():
+                text = f"{percent(row.probability)} above {view.scored(row.threshold, 4)}"
+                plot.tip(row.threshold, row.probability, f"{view.agent(agent)}: {text}")
+        plot.axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+    yield Panel(draw, view.directed(view.score), "share of the family above")
+
+
+def approximation(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
+    def draw(plot: Plot) -> None:
+        for method, own in rows.dropna().sort_values("budget").groupby("method", sort=False):
+            name, look = _METHODS[method]
+            plot.axes.plot(own["budget"], own["relative_rmse"], ms=4, clip_on=False, **look)
+            plot.key(name, ms=4, **look)
+            for budget, error in zip(own["budget"], own["relative_rmse"], strict=True):
+                text = f"{number(100 * error, 3, 100)}% from {counted(budget, 'instance')}"
+                plot.tip(budget, error, f"{name}: {text}")
+        plot.axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        plot.axes.yaxis.set_major_formatter(lambda share, _: f"{number(100 * share, 3, 100)}%")
+        plot.axes.set(xlim=(0, None), ylim=(0, max(0.01, plot.axes.get_ylim()[1])))
+
+    whole = sum(weight > 0 for weight in view.family.weights.values())
+    yield Panel(draw, f"instances run, of {whole:,}", "error of the overall score")
+
+
+def learning_curves(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
+    """Figures 4 and 9 of the metrics paper."""
+
+    def draw(plot: Plot) -> None:
+        for agent, own in rows.groupby("agent", sort=False):
+            points = zip(own["step"], own["return"], strict=True)
+            tips = (f"{number(value, 4)} after {number(step)} steps" for step, value in points)
+            plot.curve(agent, own["step"], own["return"], tips, markevery=[-1])
+            plot.band(agent, own["step"], own["min"], own["max"], "lowest to highest seed")
+        plot.axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        plot.axes.set_xlim(left=0)
+        ends = (-np.inf, np.inf) if view.settings.score else view.possible_returns
+        plot.cover("y", rows[["min", "max"]], within=ends)
+
+    # Training records its returns, whatever the study is scored by.
+    label = (
+        "return in training"
+        if view.settings.score
+        else view.directed(f"{view.measure} in training")
+    )
+    yield Panel(draw, "agent steps", label)

@@ -1,147 +1,145 @@
 """Figures in which colour is the score."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import partial
-from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
-from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 
-from gengap.analysis.runs import Runs
-from gengap.analysis.statistics import std
-from gengap.analysis.tables import Analysis
-from gengap.report.figures.canvas import MAX_PANELS, Drawing, Panel, shorten
-from gengap.report.figures.marks import caveats, direction, score_label, title
-from gengap.report.words import number
+from gengap.report.figures.plot import Panel, Plot, span
+from gengap.report.view import View
+from gengap.report.words import listed, shorten
 
-_MOST_LEVELS, _BINS = 24, 10
-_COLOR_BAR = 4.5
-
-
-@dataclass(frozen=True)
-class _Levels:
-    codes: np.ndarray
-    """By instance."""
-    names: Sequence[str]
+_NO_SCORE = "#dddddd"
+_NOMINAL: dict[str, Any] = {"marker": "o", "mfc": "white", "mec": "k", "ls": ""}
+_TRAINED: dict[str, Any] = {"color": "#e8112d", "lw": 1.5, "ls": "--"}
+_MOST_SHAPES = 700
+"""A map of more cells is stored as pixels."""
 
 
-def heatmaps(analysis: Analysis) -> Drawing:
-    panels = []
-    for task, field in analysis.by_task.items():
-        parameters = field[0].family.parameters
-        levels = {name: _levels(values) for name, values in parameters.items()}
-        for x, y in _pairs(field, levels)[: 1 + MAX_PANELS]:
-            grids = [_grid(runs, levels[x], levels[y]) for runs in field]
-            limits = np.fmin.reduce(grids, axis=None), np.fmax.reduce(grids, axis=None)
-            for runs, grid in zip(field, grids, strict=True):
-                draw = partial(_map, runs=runs, grid=grid, x=levels[x], y=levels[y], limits=limits)
-                name, label = title(f"{task}: {runs.agent}", [runs]), score_label(analysis, runs)
-                panels.append(Panel(name, draw, x, y, label))
-    return _drawing(analysis, panels, len(analysis.agents), [])
+def heatmaps(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
+    """All of a task's maps share one scale of colours."""
+    colors = _colors(view, rows["score"], view.possible_scores)
 
-
-def transfer(analysis: Analysis) -> Drawing:
-    panels, table = [], analysis.transfer
-    for (task, agent), rows in table.groupby(["task", "agent"], sort=False):
-        runs = next(runs for runs in analysis.by_task[task] if runs.agent == agent)
-        family, rows = runs.family, rows.dropna(subset="return")
-        labels, what = family.instances.index, "instance"
-        names = pd.Series(labels, labels)
-        if family.parameters.shape[1] == 1:
-            what, names = next(family.parameters.items())
-            names = names.sort_values()
-        grid = rows.pivot(index="trained_on", columns="instance", values="return")
-        grid = grid.loc[
-            names.index.intersection(grid.index, sort=False),
-            names.index.intersection(grid.columns, sort=False),
+    def draw(plot: Plot, agent: str, x: str, y: str, cells: pd.DataFrame) -> None:
+        across, up = view.positions(x, cells["x_value"]), view.positions(y, cells["y_value"])
+        tips = [
+            f"{view.scored(row.score, 4)} at {view.setting(x, row.x_value)}, "
+            f"{view.setting(y, row.y_value)}"
+            for row in cells.itertuples()
         ]
-        y, x = (_Levels(np.empty(0), [_name(each) for each in names[side]]) for side in grid.axes)
-        draw = partial(_map, runs=runs, grid=grid.to_numpy(float), x=x, y=y)
-        labelled = f"evaluated on {what}", f"trained on {what}", f"mean return{direction(runs)}"
-        panels.append(Panel(title(f"{task}: {agent}", [runs]), draw, *labelled))
-    noted = table.loc[
-        table["note"].astype(str).str.contains("in transfer"), ["task", "agent", "note"]
-    ]
-    notes = [
-        f"{task}, {agent}: {note}." for task, agent, note in noted.drop_duplicates().to_numpy()
-    ]
-    return _drawing(analysis, panels, table["agent"].nunique(), notes)
+        logs = view.axis(x).log, view.axis(y).log
+        if _paint(plot, across, up, cells["score"], tips, colors, view.score, logs):
+            plot.axes.set(xlim=plot.axes.get_xlim(), ylim=plot.axes.get_ylim())
+            _outline(plot, view.trained_range(agent, x), view.trained_range(agent, y))
+            if view.family.nominal is not None:
+                plot.axes.plot(*(view.positions(n, [view.nominal(n)]) for n in (x, y)), **_NOMINAL)
+                plot.key("nominal instance", **_NOMINAL)
+        plot.parameter_axis("x", x)
+        plot.parameter_axis("y", y)
+
+    for x, y in rows.sort_index()[["x", "y"]].drop_duplicates().to_numpy():
+        rest = [view.axis(name).label for name in view.parameters if name not in (x, y)]
+        pooled = listed(rest) if len(rest) < 3 else f"the {len(rest)} other parameters"
+        for agent, cells in rows[(rows["x"] == x) & (rows["y"] == y)].groupby("agent", sort=False):
+            each = partial(draw, agent=agent, x=x, y=y, cells=cells)
+            yield Panel(
+                each, about=view.agent(agent), subtitle=pooled and f"averaged over {pooled}"
+            )
 
 
-def _drawing(analysis: Analysis, panels: list[Panel], agents: int, notes: list[str]) -> Drawing:
-    columns = agents if 1 < agents <= 4 else None
-    return Drawing(panels, notes=notes + caveats(analysis), columns=columns, right=_COLOR_BAR)
+def transfer(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
+    """With one parameter, instances stand in its order and under its values."""
+    colors = _colors(view, rows["return"], view.possible_returns)
+    names = {instance: str(instance) for instance in view.family.points}
+    what = "instance"
+    if len(view.parameters) == 1:
+        (parameter,), points = view.parameters, view.family.points
+        axis, what = view.axis(parameter), view.quantity(parameter)
+        order = sorted(points, key=lambda instance: axis.coordinate(points[instance][parameter]))
+        names = {i: axis.text(points[i][parameter]).removesuffix(axis.shown_unit) for i in order}
+
+    def draw(plot: Plot, cells: pd.DataFrame) -> None:
+        sides = {"x": cells["instance"], "y": cells["trained_on"]}
+        shown = {side: pd.Index(names).intersection(own, sort=False) for side, own in sides.items()}
+        tips = [
+            f"{view.returned(value, 4)}: trained at {view.instance(on)}, "
+            f"played at {view.instance(at)}"
+            for on, at, value in zip(sides["y"], sides["x"], cells["return"], strict=True)
+        ]
+        across, up = (shown[side].get_indexer(own) for side, own in sides.items())
+        if _paint(plot, across, up, cells["return"], tips, colors, view.measure):
+            for side, instances in shown.items():
+                step = -(-len(instances) // 6)
+                words = [shorten(names[instance], 8) for instance in instances[::step]]
+                getattr(plot.axes, f"{side}axis").set_ticks(range(0, len(instances), step), words)
+
+    for agent, cells in rows.groupby("agent", sort=False):
+        each = partial(draw, cells=cells.dropna(subset="return"))
+        yield Panel(each, f"played at {what}", f"trained at {what}", view.agent(agent))
 
 
-def _name(value: object) -> str:
-    return number(value) if isinstance(value, float) else shorten(value, 8)
+def _colors(view: View, values: pd.Series, within: tuple[float, float]) -> ScalarMappable:
+    """Bright is good. With more than 48 shades, a PDF would store each colour bar as pixels."""
+    shades = colormaps["viridis_r" if view.family.lower_is_better else "viridis"].resampled(24)
+    return ScalarMappable(Normalize(*span(values, within=within) or (0, 1)), shades)
 
 
-def _levels(values: pd.Series) -> _Levels:
-    """A grid's own values; bins, named by their centres, for a sampled parameter."""
-    if pd.api.types.is_numeric_dtype(values) and values.nunique() > _MOST_LEVELS:
-        codes, edges = pd.cut(values, _BINS, labels=False, retbins=True)
-        return _Levels(codes.to_numpy(), [number(x, 2) for x in (edges[1:] + edges[:-1]) / 2])
-    codes, distinct = pd.factorize(values, sort=True, use_na_sentinel=False)
-    if len(distinct) > 500:  # a label for each instance, not a parameter with levels
-        return _Levels(np.zeros(len(codes), int), ["any"])
-    return _Levels(codes, [_name(value) for value in distinct])
-
-
-def _pairs(field: Sequence[Runs], levels: Mapping[str, _Levels]) -> list[tuple[str, str]]:
-    """First the pairs that move the score most, as there may not be room for all."""
-    effects = {}
-    for name, own in levels.items():
-        whole = _Levels(np.zeros_like(own.codes), [""])
-        effects[name] = np.nansum([std(_grid(runs, own, whole)) for runs in field])
-    return sorted(combinations(levels, 2), key=lambda pair: -sum(map(effects.__getitem__, pair)))
-
-
-def _grid(runs: Runs, x: _Levels, y: _Levels) -> np.ndarray:
-    known, shape = ~np.isnan(runs.score), (len(y.names), len(x.names))
-    cells = np.ravel_multi_index((y.codes[known], x.codes[known]), shape)
-    weights = runs.family.p[known] + 1e-100  # a cell of no weight shows its plain mean
-    mass, total = (
-        np.bincount(cells, each, shape[0] * shape[1])
-        for each in (weights, weights * runs.score[known])
+def _paint(
+    plot: Plot,
+    x: np.ndarray,
+    y: np.ndarray,
+    values: pd.Series,
+    tips: list[str],
+    colors: ScalarMappable,
+    label: str,
+    logs: tuple[bool, bool] = (False, False),
+) -> bool:
+    """Cells centred on x and y. False if none has a value."""
+    grid = pd.Series(values.to_numpy(float), [y, x]).unstack() if len(values) else pd.DataFrame()
+    if grid.isna().all(axis=None):
+        return False
+    axes = plot.axes
+    edges = (
+        _edges(grid.columns.to_numpy(float), logs[0]),
+        _edges(grid.index.to_numpy(float), logs[1]),
     )
-    return (total / np.where(mass > 0, mass, np.nan)).reshape(shape)
-
-
-def _map(
-    axes: Axes,
-    runs: Runs,
-    grid: np.ndarray,
-    x: _Levels,
-    y: _Levels,
-    limits: tuple[float, float] | None = None,
-) -> None:
-    if np.isnan(grid).all():
-        return
-    colors = colormaps["viridis_r" if runs.family.lower_is_better else "viridis"]
-    colors = colors.resampled(48)  # with more, a PDF rasterises the page once per colour bar
-    image = axes.imshow(
-        grid,
-        colors.with_extremes(bad="#dddddd"),
-        origin="lower",
-        aspect="auto",
-        interpolation="none",
+    look: dict[str, Any] = {"cmap": colors.cmap.with_extremes(bad=_NO_SCORE), "norm": colors.norm}
+    mesh = axes.pcolormesh(
+        *edges, grid, ec="face", lw=0.2, rasterized=grid.size > _MOST_SHAPES, **look
     )
-    image.set_clim(limits)
-    axes.figure.colorbar(image, axes.inset_axes((1.03, 0, 0.04, 1)), ticks=MaxNLocator(4))
-    _ticks(axes.xaxis, x.names)
-    _ticks(axes.yaxis, y.names)
+    bar = axes.figure.colorbar(mesh, ax=axes, ticks=MaxNLocator(4), pad=0.02, fraction=0.05)
+    bar.set_label(shorten(f"mean {label}", 28))
+    if bar.solids:
+        bar.solids.set_edgecolor("face")  # or a PDF shows seams
     axes.grid(False)
-    if (nominal := runs.family.nominal_position) is not None and len(x.codes):
-        axes.plot(x.codes[nominal], y.codes[nominal], "o", mfc="white", mec="k")
+    if grid.isna().any(axis=None):
+        plot.key("no score", color=_NO_SCORE, lw=7, solid_capstyle="butt")
+    for at, height, value, text in zip(x, y, values, tips, strict=True):
+        if pd.notna(value):
+            plot.tip(at, height, text)
+    return True
 
 
-def _ticks(axis: Axis, names: Sequence[str]) -> None:
-    fit = max(6, 36 // (1 + max(map(len, names))))
-    step = -(-len(names) // min(fit, 10))
-    axis.set_ticks(range(0, len(names), step), names[::step])
+def _edges(centres: np.ndarray, log: bool) -> np.ndarray:
+    """Halfway between centres, and as far again beyond the outer ones."""
+    if log:
+        return np.exp(_edges(np.log(centres), log=False))
+    halves = np.diff(centres) / 2 if len(centres) > 1 else np.array([0.5])
+    inner = centres[:-1] + halves[: len(centres) - 1]
+    return np.concatenate([[centres[0] - halves[0]], inner, [centres[-1] + halves[-1]]])
+
+
+def _outline(plot: Plot, x: tuple[float, float] | None, y: tuple[float, float] | None) -> None:
+    """The ranges that an agent was trained on. A side without one spans the map."""
+    if x or y:
+        (left, right), (bottom, top) = x or plot.axes.get_xlim(), y or plot.axes.get_ylim()
+        corners = [left, right, right, left, left], [bottom, bottom, top, top, bottom]
+        plot.axes.plot(*corners, color="white", lw=2.7)
+        plot.axes.plot(*corners, **_TRAINED)
+        plot.key("range trained on", **_TRAINED)

@@ -1,189 +1,228 @@
 """Figures with a row per agent, or per pair of agents."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.patches import Patch
+from matplotlib.ticker import PercentFormatter
 
-from gengap.analysis.family import distribution
-from gengap.analysis.overall import NOISE, REAL, UNTESTED
-from gengap.analysis.runs import Runs
-from gengap.analysis.statistics import mean, quantiles
-from gengap.analysis.tables import Analysis
-from gengap.report.figures.canvas import GREY, MAX_ROWS, Drawing, Panel, key, looks, shorten
-from gengap.report.figures.marks import caveats, fields, score_label
+from gengap.analysis.instances import INSIDE, OUTSIDE
+from gengap.report.figures.plot import GREY, HOLLOW, Panel, Plot
+from gengap.report.view import View
+from gengap.report.words import percent, shorten
 
-_HOLLOW: dict[str, Any] = {"marker": "o", "mfc": "white", "ls": ""}
 _FILLED: dict[str, Any] = {"marker": "o", "ls": ""}
-_WORST: dict[str, Any] = {"marker": "x", "ms": 8, "ls": ""}
-_TAIL: dict[str, Any] = {"marker": "s", "ms": 4.5, "ls": ""}
-_REVERSALS = {REAL: "*", NOISE: "~", UNTESTED: "?"}
-
-RowDrawer = Callable[[Axes, int, Any, str], None]
-"""Draws a table's row at a height, in its agent's colour."""
+_WORST: dict[str, Any] = {"marker": "x", "ms": 7, "ls": ""}
+_TAIL: dict[str, Any] = {"marker": "|", "ms": 9, "mew": 2, "ls": ""}
 
 
-def overall(analysis: Analysis) -> Drawing:
-    def draw(axes: Axes, y: int, row: Any, color: str) -> None:
-        axes.plot([row.nominal, row.overall], [y, y], color=color, ls=":", lw=0.9)
-        axes.plot(row.nominal, y, color=color, ms=7, **_HOLLOW)
-        _estimate(axes, y, row.overall, row, color)
+def summary(study: View, rows: pd.DataFrame) -> Iterator[Panel]:
+    """A row per task, which takes tasks that share one scale."""
+    tasks, agents = study.tasks, study.agents
 
-    def label(row: Any) -> str:
-        ranks = [str(rank) for rank in (row.nominal_rank, row.rank) if pd.notna(rank)]
-        if len(ranks) == 1 and pd.isna(row.rank):
-            ranks.append("none")
-        return f"{shorten(row.agent)}  {'→'.join(ranks)}{_REVERSALS.get(row.reversal, '')}"
+    def draw(plot: Plot) -> None:
+        for y, view in enumerate(tasks):
+            for row in view.rows("overall").itertuples():
+                offset = 0.8 * ((agents.index(row.agent) + 0.5) / len(agents) - 0.5)
+                _standing(plot, view, y + offset, row, f" on {view.task}", small=True)
+                plot.key(study.agent(row.agent), **study.look(row.agent))
+            if y % 2:
+                plot.axes.axhspan(y - 0.5, y + 0.5, color="#f4f5f7", lw=0, zorder=0)
+        plot.axes.set_yticks(range(len(tasks)), [shorten(view.task, 24) for view in tasks])
+        plot.axes.set_ylim(len(tasks) - 0.5, -0.5)
+        plot.axes.tick_params(axis="y", length=0, grid_alpha=0)
+        plot.cover("x", rows[["nominal", "overall", "low", "high"]], within=study.possible_scores)
 
-    table = analysis.overall
-    legend: dict[str, Artist] = {"overall, 95% interval": key(color=GREY, marker="o")}
-    if table["nominal"].notna().any():
-        legend["nominal"] = key(color=GREY, ms=7, **_HOLLOW)
-    marks = [
-        f"{mark} ({kind})" for kind, mark in _REVERSALS.items() if kind in set(table["reversal"])
+    lines = len(tasks) * max(1.4, (0.6 if len(tasks) > 12 else 0.8) * len(agents))
+    yield Panel(draw, _score_label(study), height=max(lines, 9))
+
+
+def overall(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
+    def draw(plot: Plot) -> None:
+        for y, row in enumerate(rows.itertuples()):
+            _standing(plot, view, y, row)
+        plot.cover("x", rows[["nominal", "overall", "low", "high"]], within=view.possible_scores)
+
+    yield Panel(draw, _score_label(view), rows=_agents(view, rows))
+
+
+def regimes(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
+    """A panel for each randomised agent's ranges."""
+
+    def draw(plot: Plot, own: pd.DataFrame) -> None:
+        agents = list(own["agent"].unique())
+        for row in own.dropna(subset="score").itertuples():
+            outside = row.regime == OUTSIDE
+            y, face = (
+                agents.index(row.agent) + 0.24 * outside - 0.06,
+                {"mfc": "white"} if outside else {},
+            )
+            plot.estimate(row.agent, y, row.score, row.low, row.high, **face)
+            plot.key(f"{row.regime} ({'outside' if outside else 'inside'})", **_FILLED, **face)
+            score = view.interval(row.score, row.low, row.high, 4)
+            plot.tip(row.score, y, f"{view.agent(row.agent)}, {row.regime}: {score}")
+        plot.cover("x", rows[["score", "low", "high"]], within=view.possible_scores)
+
+    for trained, own in rows.groupby("ranges_of", sort=False):
+        counts = own.drop_duplicates("regime").set_index("regime")["instances"]
+        subtitle = (
+            f"{counts[INSIDE]:,} instances inside the ranges of {view.agent(trained)}, "
+            f"{counts[OUTSIDE]:,} outside"
+        )
+        agents = _agents(view, own)
+        each = partial(draw, own=own)
+        yield Panel(
+            each, _score_label(view), subtitle=subtitle, rows=agents, height=4 * len(agents)
+        )
+
+
+def risk(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
+    tail = f"mean of the worst {percent(view.settings.cvar)} (CVaR)"
+
+    def draw(plot: Plot) -> None:
+        for y, row in enumerate(rows.itertuples()):
+            if pd.isna(row.worst):
+                continue
+            color = view.look(row.agent)["color"]
+            plot.axes.plot([row.worst, row.median], [y, y], color=color, lw=0.8)
+            where = f" at {view.instance(row.worst_instance)}"
+            for name, value, look, more in (
+                ("worst instance", row.worst, _WORST, where),
+                (tail, row.cvar, _TAIL, ""),
+                ("median", row.median, _FILLED, ""),
+            ):
+                plot.axes.plot(value, y, color=color, **look)
+                plot.key(name, **look)
+                plot.tip(
+                    value, y, f"{view.agent(row.agent)}, {name}: {view.scored(value, 4)}{more}"
+                )
+        plot.cover("x", rows[["worst", "cvar", "median"]], within=view.possible_scores)
+
+    yield Panel(draw, view.directed(view.score), rows=_agents(view, rows))
+
+
+def iqm(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
+    def draw(plot: Plot) -> None:
+        for y, row in enumerate(rows.itertuples()):
+            plot.estimate(row.agent, y, row.iqm, row.low, row.high)
+            score = view.interval(row.iqm, row.low, row.high, 4)
+            plot.tip(row.iqm, y, f"{view.agent(row.agent)}: {score}")
+        plot.cover("x", rows[["iqm", "low", "high"]], within=view.possible_scores)
+
+    yield Panel(draw, view.directed(f"interquartile mean {view.score}"), rows=_agents(view, rows))
+
+
+def improvement(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
+    pairs = [
+        f"{view.agent(row.agent)} against {view.agent(row.other)}" for row in rows.itertuples()
     ]
-    notes = ["Labels: rank at nominal → over the family."] * ("nominal" in legend)
-    notes += [f"Reversals are marked {', '.join(marks)}."] * bool(marks)
-    return Drawing(_panels(analysis, table, draw, label), legend, notes + caveats(analysis))
+
+    def draw(plot: Plot) -> None:
+        for y, row in enumerate(rows.itertuples()):
+            plot.estimate(row.agent, y, row.probability, row.low, row.high)
+            ends = f" (95% interval {percent(row.low)} to {percent(row.high)})"
+            plot.tip(
+                row.probability,
+                y,
+                f"{pairs[y]}: {percent(row.probability)}" + ends * bool(row.high > row.low),
+            )
+        if plot.axes.has_data():
+            plot.axes.axvline(0.5, color=GREY, lw=0.6, zorder=1)
+            _shares(plot, margin=0.04)
+
+    yield Panel(draw, "chance that the first does better", rows=pairs)
 
 
-def risk(analysis: Analysis) -> Drawing:
-    def draw(axes: Axes, y: int, row: Any, color: str) -> None:
-        axes.plot([row.worst, row.overall], [y, y], color=color, lw=0.8)
-        for value, look in ((row.worst, _WORST), (row.cvar, _TAIL), (row.overall, _FILLED)):
-            axes.plot(value, y, color=color, **look)
-
-    table = analysis.risk.assign(overall=analysis.overall["overall"])
-    names = ("worst instance", f"CVaR {100 * analysis.settings.cvar:g}%", "overall")
-    samples = (key(color=GREY, **look) for look in (_WORST, _TAIL, _FILLED))
-    legend = dict(zip(names, samples, strict=True))
-    return Drawing(_panels(analysis, table, draw), legend, caveats(analysis))
-
-
-def iqm(analysis: Analysis) -> Drawing:
-    def draw(axes: Axes, y: int, row: Any, color: str) -> None:
-        _estimate(axes, y, row.iqm, row, color)
-
-    panels = _panels(analysis, analysis.iqm, draw, prefix="IQM of ")
-    return Drawing(panels, notes=caveats(analysis))
-
-
-def improvement(analysis: Analysis) -> Drawing:
-    def draw(axes: Axes, y: int, row: Any, color: str) -> None:
-        _estimate(axes, y, row.probability, row, color)
-        if y == 0:
-            axes.axvline(0.5, color=GREY, lw=0.6, zorder=1)
-            axes.set(xlim=(-0.04, 1.04), xticks=[0, 0.25, 0.5, 0.75, 1])
-
-    def label(row: Any) -> str:
-        return f"{shorten(row.agent, 18)} vs {shorten(row.other, 18)}"
-
-    panels = _panels(analysis, analysis.improvement, draw, label, "P(the first is better)")
-    return Drawing(panels, notes=caveats(analysis))
-
-
-def ranks(analysis: Analysis) -> Drawing:
-    count = len(analysis.agents)
+def ranks(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
+    count = len(view.agents)
     shades = colormaps["Purples"](np.linspace(0.95, 0.2, count))
 
-    def draw(axes: Axes, table: pd.DataFrame) -> None:
-        grid = table.dropna(subset="rank").pivot(
-            index="agent", columns="rank", values="probability"
-        )
-        grid = grid.reindex(table["agent"].unique()[:MAX_ROWS]).to_numpy(float)
-        for y, shares in enumerate(grid):
-            if shares.size and not np.isnan(shares).any():
-                spans = list(zip(shares.cumsum() - shares, shares, strict=True))
-                axes.broken_barh(spans, (y - 0.36, 0.72), fc=shades, ec="white", lw=0.5)
-                for rank, (start, share) in enumerate(spans, 1):
-                    if count > 3 and share > 0.05:  # too many shades to tell apart
-                        ink = "white" if rank <= count / 2 else "k"
-                        x = start + share / 2
-                        axes.text(x, y, str(rank), c=ink, ha="center", va="center", size="small")
-        axes.set_xlim(0, 1)
+    def draw(plot: Plot) -> None:
+        for y, (agent, own) in enumerate(rows.groupby("agent", sort=False)):
+            start = 0.0
+            for row in own[own["probability"] > 0].itertuples():
+                rank, share = int(row.rank), row.probability
+                plot.axes.barh(
+                    y + 0.06, share, 0.46, start, color=shades[rank - 1], ec="white", lw=0.5
+                )
+                if share > 0.05:
+                    ink, middle = "white" if rank <= count / 2 else "k", start + share / 2
+                    plot.axes.text(
+                        middle,
+                        y + 0.08,
+                        str(rank),
+                        c=ink,
+                        ha="center",
+                        va="center",
+                        size="small",
+                        in_layout=False,
+                    )
+                plot.tip(
+                    start + share / 2, y, f"{view.agent(agent)}, rank {rank}: {percent(share)}"
+                )
+                start += share
+        _shares(plot)
 
-    panels = [
-        Panel(title, partial(draw, table=table), "probability", rows=list(table["agent"].unique()))
-        for title, table, _ in _by_task(analysis, analysis.ranks)
-    ]
-    legend = {f"rank {rank}": Patch(color=shade) for rank, shade in enumerate(shades, 1)}
-    return Drawing(panels, legend, caveats(analysis))
+    yield Panel(draw, "share of the family at each rank", rows=_agents(view, rows))
 
 
-def distributions(analysis: Analysis) -> Drawing:
-    styles = looks(analysis.agents)
+def distributions(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
+    """From the profile's table, which has each instance's score and probability."""
+    scored = rows.dropna(subset="score")
 
-    def draw(axes: Axes, field: list[Runs]) -> None:
-        scored = [(y, runs, *distribution(runs)[1:]) for y, runs in enumerate(field[:MAX_ROWS])]
-        edges = np.histogram_bin_edges(np.concatenate([each[2] for each in scored]), 30)
-        for y, runs, scores, p in scored:
-            if not len(scores):
-                continue
-            color, mass = styles[runs.agent]["color"], np.histogram(scores, edges, weights=p)[0]
-            heights = 0.6 * mass / mass.max()
-            axes.stairs(
-                y + 0.15 - heights, edges, baseline=y + 0.15, fill=True, color=color, alpha=0.6
+    def draw(plot: Plot) -> None:
+        if scored.empty:
+            return
+        plot.cover("x", scored["score"], within=view.possible_scores)
+        edges, agents = np.linspace(*plot.axes.get_xlim(), 34), list(rows["agent"].unique())
+        for agent, own in scored.groupby("agent", sort=False):
+            base = agents.index(agent) + 0.3
+            shares = np.histogram(
+                own["score"].astype(float), edges, weights=own["weight"].astype(float)
+            )[0]
+            heights = base - 0.48 * shares / shares.max()
+            plot.axes.stairs(
+                heights, edges, baseline=base, fill=True, color=view.look(agent)["color"]
             )
-            low, median, high = quantiles(scores, p, [0.25, 0.5, 0.75])
-            axes.plot([low, high], [y + 0.24] * 2, color=color, lw=2, solid_capstyle="butt")
-            axes.plot(median, y + 0.24, color="k", marker="|", ms=5)
-            axes.plot(mean(runs.at_nominal(runs.scores)), y + 0.24, color="k", ms=3.5, **_HOLLOW)
+            plot.axes.axhline(base, color=GREY, lw=0.4)
+            for left, right, share in zip(edges, edges[1:], shares, strict=False):
+                if share:
+                    ends = np.clip([left, right], *view.possible_scores)
+                    text = f"{percent(share)} from {' to '.join(map(view.scored, ends))}"
+                    plot.tip((left + right) / 2, base - 0.1, f"{view.agent(agent)}: {text}")
 
-    panels = [
-        Panel(
-            title,
-            partial(draw, field=list(field)),
-            score_label(analysis, field[0]),
-            rows=[runs.agent for runs in field],
-        )
-        for title, field in fields(analysis)
-    ]
-    legend = {"middle half, median": key(color=GREY, marker="|", mec="k", lw=2)}
-    if any(task.nominal is not None for task in analysis.families.values()):
-        legend["nominal"] = key(color="k", ms=3.5, **_HOLLOW)
-    return Drawing(panels, legend, caveats(analysis))
+    yield Panel(draw, view.directed(view.score), rows=_agents(view, rows))
 
 
-def _estimate(axes: Axes, y: int, value: float, row: Any, color: str) -> None:
-    axes.plot([row.low, row.high], [y, y], color=color, lw=1.8, solid_capstyle="butt")
-    axes.plot(value, y, color=color, ms=4.5, **_FILLED)
+def _standing(
+    plot: Plot, view: View, y: float, row: Any, where: str = "", small: bool = False
+) -> None:
+    """A row of `overall`: from the score at nominal to that over the family."""
+    color, name = view.look(row.agent)["color"], view.agent(row.agent) + where
+    if pd.notna(row.nominal):
+        plot.axes.plot([row.nominal, row.overall], [y, y], color=color, ls=":", lw=0.9)
+        plot.axes.plot(row.nominal, y, color=color, ms=5.5 if small else 8, **HOLLOW)
+        plot.key("at nominal", ms=7, **HOLLOW)
+        plot.tip(row.nominal, y, f"{name}, at nominal: {view.scored(row.nominal, 4)}")
+    if pd.notna(row.overall):
+        plot.key("over the family", **_FILLED)
+        look = view.look(row.agent) | {"ms": 4} if small else {}
+        plot.estimate(row.agent, y, row.overall, row.low, row.high, **look)
+        score = view.interval(row.overall, row.low, row.high, 4)
+        plot.tip(row.overall, y, f"{name}, over the family: {score}")
 
 
-def _by_task(analysis: Analysis, table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, Runs]]:
-    """Each task's title, rows and one of its runs. The rows that pool all tasks come first."""
-    groups = list(table.groupby("task", sort=False))
-    first = next(iter(analysis.by_task.values()))
-    for task, rows in sorted(groups, key=lambda group: group[0] in analysis.by_task):
-        title = f"{task}{' (estimate)' * bool(rows['estimated'].any())}"
-        yield title, rows, analysis.by_task.get(task, first)[0]
+def _score_label(view: View) -> str:
+    return view.directed(f"mean {view.score}")
 
 
-def _panels(
-    analysis: Analysis,
-    table: pd.DataFrame,
-    draw_row: RowDrawer,
-    label: Callable[[Any], str] = lambda row: row.agent,
-    xlabel: str = "",
-    prefix: str = "",
-) -> list[Panel]:
-    styles = looks(analysis.agents)
+def _agents(view: View, rows: pd.DataFrame) -> list[str]:
+    return [view.agent(agent) for agent in rows["agent"].unique()]
 
-    def draw(axes: Axes, rows: pd.DataFrame) -> None:
-        for y, row in enumerate(rows.head(MAX_ROWS).itertuples()):
-            draw_row(axes, y, row, styles[row.agent]["color"])
 
-    return [
-        Panel(
-            title,
-            partial(draw, rows=rows),
-            xlabel or prefix + score_label(analysis, runs),
-            rows=[label(row) for row in rows.itertuples()],
-        )
-        for title, rows, runs in _by_task(analysis, table)
-    ]
+def _shares(plot: Plot, margin: float = 0) -> None:
+    plot.axes.set(xlim=(-margin, 1 + margin), xticks=[0, 0.25, 0.5, 0.75, 1])
+    plot.axes.xaxis.set_major_formatter(PercentFormatter(1))

@@ -1,0 +1,133 @@
+"""Figures with a parameter along x: Figures 5 to 8 of the metrics paper."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gengap.analysis.marginals import AT_NOMINAL, AVERAGED, INSTANCE
+from gengap.report.figures.plot import GREY, MAX_MARKERS, Panel, Plot
+from gengap.report.view import View
+from gengap.report.words import listed, number, shorten
+
+_BAR: dict[str, Any] = {"lw": 3, "marker": "|", "ms": 6, "solid_capstyle": "butt"}
+_UNCHANGED = {"difference": 0, "ratio": 1, "decibel": 0}
+_SIGMAS = {0: "−5σ", 0.4: "−3σ", 0.8: "−1σ", 1.2: "+1σ", 1.6: "+3σ", 2: "+5σ"}  # noqa: RUF001
+"""By scale. The paper reads 0 to 2 as five standard deviations on either side of nominal."""
+
+
+def returns(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
+    return _panels(view, rows, "return", view.directed(f"mean {view.measure}"))
+
+
+def difference(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
+    return _panels(view, rows, "difference", f"nominal minus {view.measure}")
+
+
+def ratio(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
+    return _panels(view, rows, "ratio", view.directed(f"{view.measure} / nominal"))
+
+
+def decibel(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
+    return _panels(view, rows, "decibel", view.directed(f"{view.measure} / nominal, dB"))
+
+
+def sigma(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
+    if view.parameters != ["scale"] or view.nominal("scale") != 1:
+        return
+
+    def draw(plot: Plot, panel: Panel) -> None:
+        panel.draw(plot)
+        if not plot.axes.has_data():
+            return
+        for deviations in (1, 2, 3):
+            ends = 1 - deviations / 5, 1 + deviations / 5
+            plot.axes.axvspan(*ends, color="k", alpha=0.04, lw=0, zorder=0)
+        plot.key(
+            "1, 2 and 3 standard deviations", color="k", alpha=0.1, lw=7, solid_capstyle="butt"
+        )
+        axis = view.axis("scale")
+        words = [f"{number(axis.shown(scale))}\n{name}" for scale, name in _SIGMAS.items()]
+        plot.axes.set_xticks(list(_SIGMAS), words)
+        plot.axes.xaxis.grid(False)
+
+    for panel in decibel(view, rows):
+        yield Panel(partial(draw, panel=panel), ylabel=panel.ylabel, subtitle=panel.subtitle)
+
+
+def _panels(view: View, rows: pd.DataFrame, column: str, ylabel: str) -> Iterator[Panel]:
+    """One per parameter, all on one scale."""
+    if column != "return" and view.family.nominal is None:
+        return
+    spread = rows[[f"{column}_min", f"{column}_max"]]
+    for name, own in rows.sort_index().groupby("parameter", sort=False):
+        remarks = [_others(view, name, own["others"].iloc[0])]
+        if column != "return":  # failure generalizes perfectly, so say what each started from
+            r0 = rows.drop_duplicates("agent").dropna(subset="r0").itertuples()
+            each = (f"{shorten(view.agent(row.agent), 24)} {view.returned(row.r0)}" for row in r0)
+            remarks.append(f"nominal: {', '.join(each) or 'none'}")
+        draw = partial(
+            _draw, name=name, rows=rows[rows["parameter"] == name], column=column, spread=spread
+        )
+        yield Panel(draw, ylabel=ylabel, subtitle="; ".join(filter(None, remarks)))
+
+
+def _others(view: View, name: str, others: str) -> str:
+    rest = listed(
+        (view.axis(each).label for each in view.parameters if each != name),
+        2 if len(view.parameters) > 3 else None,
+    )
+    if len(view.parameters) > 3:
+        rest = f"the {len(view.parameters) - 1} other parameters"
+    words = {AVERAGED: f"averaged over {rest}", AT_NOMINAL: f"{rest} at nominal"}
+    return f"instances by mean {view.measure}" if name == INSTANCE else words.get(others, "")
+
+
+def _draw(plot: Plot, name: str, rows: pd.DataFrame, column: str, spread: pd.DataFrame) -> None:
+    view, joined = plot.view, not plot.view.axis(name).categorical
+    size = view.size("return") if column in ("return", "difference") else 10
+    agents = list(rows["agent"].unique())
+    for place, (agent, own) in enumerate(rows.groupby("agent", sort=False)):
+        x, low, high = (
+            view.positions(name, own["value"]),
+            own[f"{column}_min"],
+            own[f"{column}_max"],
+        )
+        if not joined:  # side by side within a category
+            x = x + 0.5 * ((place + 0.5) / len(agents) - 0.5)
+        values = own["value"].astype(str) if name == INSTANCE else own["value"]
+        tips = (
+            f"{number(y, 4, size)} at {view.setting(name, value)}"
+            + f" (seeds {number(least, 4, size)} to {number(most, 4, size)})" * bool(most > least)
+            for value, y, least, most in zip(values, own[column], low, high, strict=True)
+        )
+        line = "" if not joined else "--" if own["estimated"].any() else "-"
+        plot.curve(
+            agent, x, own[column], tips, ls=line, ms=3.5 if len(x) <= MAX_MARKERS or joined else 1.8
+        )
+        plot.band(agent, x, low, high, "lowest to highest seed", joined)
+    plot.parameter_axis("x", name)
+    if not plot.axes.has_data():
+        return
+    plot.nominal_line(name)
+    if column == "return":
+        plot.cover("y", spread, within=view.possible_returns)
+    else:
+        plot.axes.axhline(_UNCHANGED[column], color=GREY, lw=0.6, zorder=1)
+        least = {"difference": 0.1 * size, "ratio": 0.1, "decibel": 0.5}[column]
+        plot.cover("y", np.append(spread, _UNCHANGED[column]), least)
+    _trained_ranges(plot, name, agents)
+
+
+def _trained_ranges(plot: Plot, name: str, agents: list[str]) -> None:
+    """A bar per randomised agent, in a strip that is added below the curves."""
+    ranges = {a: ends for a in agents if (ends := plot.view.trained_range(a, name)) is not None}
+    low, high = plot.axes.get_ylim()
+    step = 0.04 * (high - low)
+    for place, (agent, ends) in enumerate(ranges.items()):
+        color = plot.view.look(agent)["color"]
+        plot.axes.plot(ends, [low - place * step] * 2, color=color, alpha=0.6, **_BAR)
+        plot.key("range trained on", color=color if len(ranges) == 1 else GREY, alpha=0.6, lw=3)
+    plot.axes.set_ylim(low - len(ranges) * step, high)

@@ -1,0 +1,149 @@
+"""One panel of a figure, and the marks that several figures share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+
+from gengap.report.view import View
+from gengap.report.words import number, shorten
+
+GREY = "#555555"
+HOLLOW: dict[str, Any] = {"marker": "o", "mfc": "white", "ls": ""}
+NOMINAL_LINE: dict[str, Any] = {"color": GREY, "ls": ":", "lw": 1}
+MAX_MARKERS = 40
+"""A curve of more points gets a marker on some of them only."""
+_DENSE = 1000
+"""A curve of more points is stored as pixels, which keeps its file small."""
+_LEAST_SPAN = 0.1
+"""An axis spans at least this share of its values, so that what is flat looks flat."""
+
+Side = Literal["x", "y"]
+
+
+@dataclass(frozen=True)
+class Panel:
+    """What a figure's function yields. Its title is the task's name, followed by `about`."""
+
+    draw: Callable[["Plot"], None]
+    xlabel: str = ""
+    ylabel: str = ""
+    about: str = ""
+    subtitle: str = ""
+    rows: Sequence[str] = ()
+    """Labels for y = 0, 1, ..., from the top. They also set the panel's height."""
+    height: float | None = None
+    """In lines of text, where neither the style's height nor `rows` will do."""
+
+
+@dataclass
+class Plot:
+    """A panel's axes. Marks enter the legend as they are drawn, so it names no others."""
+
+    axes: Axes
+    view: View
+    keys: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The legend: by label, the properties of a sample line."""
+    tips: list[tuple[float, float, str]] = field(default_factory=list)
+    """What the page shows when the pointer is near x and y."""
+
+    def key(self, label: str, **look: Any) -> None:
+        self.keys[label] = {"color": GREY} | look
+
+    def tip(self, x: float, y: float, text: str) -> None:
+        if np.isfinite([x, y]).all():
+            self.tips.append((x, y, text))
+
+    def curve(self, agent: str, x: Any, y: Any, tips: Iterable[str] = (), **look: Any) -> None:
+        """An agent's line, with a tip for each point."""
+        x, y = np.asarray(x, float), np.asarray(y, float)
+        if not np.isfinite(y).any():
+            return
+        look = self.view.look(agent) | {"ms": 3.5} | look
+        every = 1 if len(x) <= MAX_MARKERS or look.get("ls") == "" else len(x) // 8
+        look.setdefault("markevery", every)
+        self.axes.plot(x, y, rasterized=len(x) > _DENSE, **look)
+        self.key(self.view.agent(agent), **self.view.look(agent))
+        for at, height, text in zip(x, y, tips, strict=False):
+            self.tip(at, height, f"{self.view.agent(agent)}: {text}")
+
+    def band(
+        self, agent: str, x: Any, low: Any, high: Any, label: str, joined: bool = True
+    ) -> None:
+        """A spread around an agent's curve: a shade, or a bar at each x if they are not joined."""
+        x, low, high = (np.asarray(each, float) for each in (x, low, high))
+        if not (high > low).any():
+            return
+        look = {"color": self.view.look(agent)["color"], "rasterized": len(x) > _DENSE}
+        if joined:
+            self.axes.fill_between(x, low, high, alpha=0.16, lw=0, **look)
+        else:
+            self.axes.vlines(x, low, high, alpha=0.3, lw=3, **look)
+        self.key(label, alpha=0.2, lw=7, solid_capstyle="butt")
+
+    def estimate(
+        self, agent: str, y: float, value: float, low: float, high: float, **more: Any
+    ) -> None:
+        """A dot in an agent's colour, with its 95% interval if it has one."""
+        look: dict[str, Any] = {**self.view.look(agent), "marker": "o", "ms": 5, "ls": "", **more}
+        if high > low:
+            self.axes.plot([low, high], [y, y], color=look["color"], lw=1.8, solid_capstyle="butt")
+            self.key("95% interval", lw=1.8)
+        if np.isfinite(value):
+            self.axes.plot(value, y, **look)
+
+    def cover(
+        self,
+        side: Side,
+        values: Any,
+        least: float | None = None,
+        within: tuple[float, float] = (-np.inf, np.inf),
+    ) -> None:
+        """Fit an axis to `values`. It spans at least `least`, and gains that `within` bounds."""
+        if limits := span(values, least, within):
+            margin = 0.05 * (limits[1] - limits[0])
+            self.axes.set(**{f"{side}lim": (limits[0] - margin, limits[1] + margin)})
+
+    def parameter_axis(self, side: Side, name: str) -> None:
+        """Label an axis with a parameter's quantity and unit. Draw on it at `view.positions`."""
+        about, axis = self.view.axis(name), getattr(self.axes, f"{side}axis")
+        axis.set_label_text(shorten(self.view.quantity(name), 48))
+        if about.categorical:
+            step = -(-len(about.values) // 8)
+            shown = about.values[::step]
+            most = 10 if side == "y" else max(4, 44 // len(shown))
+            words = [shorten(about.text(value), most) for value in shown]
+            axis.set_ticks(range(0, len(about.values), step), words)
+            self.axes.set(**{f"{side}lim": (-0.5, len(about.values) - 0.5)})
+            return
+        if about.log:
+            self.axes.set(**{f"{side}scale": "log"})
+            wide = about.bounds[1] > 300 * about.bounds[0]
+            axis.get_major_locator().set_params(subs=(1,) if wide else (1, 2, 5), numticks=9)
+            axis.set_minor_formatter(NullFormatter())
+        elif about.whole:
+            axis.set_major_locator(MaxNLocator(5, integer=True))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: number(about.shown(value), 4)))
+
+    def nominal_line(self, name: str) -> None:
+        """Mark where a parameter on the x axis is nominal."""
+        if (value := self.view.nominal(name)) is not None:
+            self.axes.axvline(self.view.positions(name, [value])[0], zorder=1, **NOMINAL_LINE)
+            self.key("nominal", **NOMINAL_LINE)
+
+
+def span(
+    values: Any, least: float | None = None, within: tuple[float, float] = (-np.inf, np.inf)
+) -> tuple[float, float] | None:
+    """The ends of an axis or a colour bar, as `Plot.cover` says. None without finite values."""
+    values = np.asarray(values, float)
+    if not (values := values[np.isfinite(values)]).size:
+        return None
+    low, high = values.min(), values.max()
+    width = max(high - low, least or _LEAST_SPAN * np.abs(values).max() or 1)
+    start = min((low + high - width) / 2, max(within[1], high) - width)
+    start = max(start, min(within[0], low))
+    return start, start + width

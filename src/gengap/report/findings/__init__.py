@@ -1,0 +1,50 @@
+"""What the tables say, in plain words. A topic is a heading and a source of sentences."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from gengap.report.findings import breaks, caveats, preference, requirements, tested
+from gengap.report.view import View
+
+Topics = dict[str, Callable[[View], Iterable[str]]]
+
+OF_A_TASK: Topics = {
+    "What was tested": tested.on_task,
+    "Which to prefer": preference.on_task,
+    "Where it breaks": breaks.on_task,
+    "Take care": caveats.screening,
+    "Requirements": requirements.tally,
+}
+OF_SEVERAL_TASKS: Topics = {
+    "What was tested": tested.over_tasks,
+    "Which to prefer": preference.over_tasks,
+    "Where it breaks": breaks.over_tasks,
+    "Take care": caveats.screening_over_tasks,
+    "Requirements": requirements.tally,
+}
+
+
+@dataclass(frozen=True)
+class Answer:
+    headline: str
+    topics: dict[str, list[str]]
+    """By heading. A topic with nothing to say is left out."""
+
+    @property
+    def brief(self) -> str:
+        """The headline, and the count of failed requirements."""
+        return " ".join([self.headline, *self.topics.get("Requirements", [])[:1]])
+
+    def __str__(self) -> str:
+        lines = (f"{heading}: {' '.join(texts)}" for heading, texts in self.topics.items())
+        return "\n".join([self.headline, *lines])
+
+
+def answer(view: View) -> Answer:
+    """Of one task, or of the whole study."""
+    if not view.is_task and len(view.tasks) == 1:
+        (view,) = view.tasks
+    topics = OF_A_TASK if view.is_task else OF_SEVERAL_TASKS
+    said = {heading: list(say(view)) for heading, say in topics.items()}
+    headline = preference.headline(view) or breaks.headline(view)
+    return Answer(headline, {heading: texts for heading, texts in said.items() if texts})

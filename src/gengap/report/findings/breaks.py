@@ -1,0 +1,120 @@
+"""Where each agent keeps its nominal performance, and where it does worst."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from gengap.model.measure import TERMINATED
+from gengap.report.view import View
+from gengap.report.words import counted, listed, number, percent
+
+
+def keeps(measure: str, level: float, lower_is_better: bool) -> str:
+    verb = "stays at or below" if lower_is_better else "keeps"
+    return f"{verb} {number(100 * level)}% of its nominal {measure}"
+
+
+def _keeps(view: View, level: float) -> str:
+    return keeps(view.measure, level, view.family.lower_is_better)
+
+
+def headline(view: View) -> str:
+    """For a study with one agent."""
+    judged = (view.rows("limits") if view.is_task else view.tables["limits"]).dropna(
+        subset="worst_return"
+    )
+    if judged.empty:
+        return "There are no results to judge."
+    row, name = next(judged.itertuples()), view.agent(judged["agent"].iloc[0])
+    if not view.is_task:
+        if not (compared := [each for each in view.tasks if len(_judged(each))]):
+            return f"{name} was played on {counted(len(view.tasks), 'task')}."
+        broken = sum(
+            not _holds(each, r) for each in compared for r in _judged(each).head(1).itertuples()
+        )
+        tasks = counted(len(compared), "task")
+        return f"{name} falls short of its nominal performance somewhere on {broken} of {tasks}."
+    if pd.isna(row.worst_ratio):
+        score = view.rows("overall").set_index("agent")["overall"][row.agent]
+        if pd.isna(score):
+            return f"{name} has no score on some instances."
+        return f"{name} has a mean {view.score} of {view.scored(score)} over the family."
+    return f"{name} {_keeps(view, row.level)} {_extent(view, row, brief=True)}."
+
+
+def on_task(view: View) -> Iterator[str]:
+    for row in view.rows("limits").dropna(subset="worst_return").itertuples():
+        name, worst = view.agent(row.agent), view.returned(row.worst_return)
+        where = view.instance(row.worst_instance)
+        if pd.isna(row.worst_ratio):
+            yield f"{name} does worst at {where}, with a {view.measure} of {worst}."
+        elif _holds(view, row):
+            yield f"{name} {_keeps(view, row.level)} {_extent(view, row)}."
+        else:
+            yield (
+                f"{name} {_keeps(view, row.level)} {_extent(view, row)}. At worst its "
+                f"{view.measure} goes from {view.returned(row.r0)} to {worst}, at {where}."
+            )
+    yield from _early_ends(view)
+
+
+def _early_ends(view: View) -> Iterator[str]:
+    """A fall can hide in a mean return."""
+    if "recorded" not in view.tables:
+        return
+    rows = view.rows("recorded")
+    rows = rows[(rows["value"] == TERMINATED) & (rows["overall"] > 0)]
+    shares = [f"{percent(row.overall)} for {view.agent(row.agent)}" for row in rows.itertuples()]
+    if shares:
+        yield f"Episodes that ended before their time limit: {listed(shares)}."
+
+
+def over_tasks(study: View) -> Iterator[str]:
+    judged = [(view, row) for view in study.tasks for row in _judged(view).itertuples()]
+    broken = [(view, row) for view, row in judged if not _holds(view, row)]
+    tasks = dict.fromkeys(view.task for view, _ in judged)
+    fragile = {view.task for view, _ in broken}
+    bounds = {_keeps(view, row.level) for view, row in judged}
+    bound = bounds.pop() if len(bounds) == 1 else "stays close to its nominal performance"
+    if sound := [task for task in tasks if task not in fragile]:
+        who = "Every agent" if len(study.agents) > 1 else "It"
+        share = f"{len(sound)} of {counted(len(tasks), 'task')}"
+        yield f"{who} {bound} wherever it was run on {share}: {listed(sound, 6)}."
+    if broken:
+        view, row = max(broken, key=lambda pair: abs(pair[1].worst_ratio - 1))
+        count = f"On the other {len(fragile)}, some instance breaks that."
+        if not sound:
+            count = f"Every task has an instance where an agent no longer {bound}."
+        yield (
+            f"{count} The worst is {view.task} at {view.instance(row.worst_instance)}, where the "
+            f"{view.measure} of {view.agent(row.agent)} goes from {view.returned(row.r0)} to "
+            f"{view.returned(row.worst_return)}."
+        )
+
+
+def _judged(view: View) -> pd.DataFrame:
+    return view.rows("limits").dropna(subset="worst_ratio")
+
+
+def _holds(view: View, row: Any) -> bool:
+    """On every instance that was run."""
+    return bool(view.family.sign * (row.worst_ratio - row.level) >= -1e-9)
+
+
+def _extent(view: View, row: Any, brief: bool = False) -> str:
+    if _holds(view, row):
+        return "on every instance" + " that was run" * bool(row.estimated)
+    ranges = (
+        view.rows("holding_ranges")
+        if "holding_ranges" in view.tables
+        else pd.DataFrame(columns=["agent"])
+    )
+    own = ranges[ranges["agent"] == row.agent].itertuples()
+    stretches = listed(view.setting(each.parameter, each.low, each.high) for each in own)
+    share = f"on {'an estimated ' * bool(row.estimated)}{percent(row.mass)} of the family"
+    if not stretches or row.estimated:
+        return share
+    if len(view.parameters) == 1:
+        return f"for {stretches}"
+    return share if brief else f"{share}; changed one at a time, for {stretches}"

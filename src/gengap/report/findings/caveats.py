@@ -1,0 +1,126 @@
+"""What a reader must know before trusting the numbers."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from gengap.analysis.screening import NOT_LEARNED, UNSTABLE
+from gengap.model.scope import UNKNOWN
+from gengap.report.findings.retell import retell
+from gengap.report.view import View
+from gengap.report.words import counted, listed
+
+MISMATCH = (
+    "A policy that works in its own library is then probably not being played as it was trained. "
+    "Check the order of the observations (Shimmy sorts dm_control's by name), their normalisation "
+    "(a missing VecNormalize file), the action repeat, the bounds of the actions, and that this is "
+    "the task it was trained on."
+)
+
+
+def no_better_than_nothing(view: View) -> Iterator[str]:
+    """Policies from elsewhere that do not beat zero or random actions at nominal."""
+    for row in view.rows("screening").dropna(subset="floor").itertuples():
+        outside = view.scope.train_on[row.agent] == UNKNOWN
+        if outside and row.verdict == NOT_LEARNED:
+            lead = view.family.sign * (row.mean - row.floor)
+            yield (
+                f"{view.agent(row.agent)} does {'hardly' if lead > 0 else 'no'} better than doing "
+                f"nothing on {view.task}: its nominal {view.measure} is {view.returned(row.mean)}, "
+                f"and that of zero or random actions {view.returned(row.floor)}."
+            )
+
+
+def absences(view: View) -> Iterator[str]:
+    """Runs, instances and episodes that are missing or went wrong."""
+    runs = view.rows("runs").dropna(subset="fault")
+    for row in view.rows("risk").itertuples():  # whose note says that, and nothing else
+        if row.note:
+            causes = listed(runs.loc[runs["agent"] == row.agent, "fault"].unique(), 3)
+            cause = f" (cause: {causes})" * bool(causes)
+            yield f"{view.agent(row.agent)} on {view.task}: {retell(view, row.note)}{cause}."
+
+
+def screening(view: View) -> Iterator[str]:
+    rows = view.rows("screening")
+    for verdict, text in (
+        (NOT_LEARNED, "did not learn the task. Keeping a share of a failure's score says little."),
+        (UNSTABLE, "varied greatly from seed to seed."),
+    ):
+        if len(agents := rows.loc[rows["verdict"] == verdict, "agent"]):
+            yield f"{listed(map(view.agent, agents))} {text}"
+
+
+def screening_over_tasks(study: View) -> Iterator[str]:
+    rows = study.tables["screening"]
+    for verdict, text in ((NOT_LEARNED, "Did not learn"), (UNSTABLE, "Varied greatly over seeds")):
+        flagged = rows[rows["verdict"] == verdict].groupby("agent", sort=False)["task"]
+        if pairs := [f"{study.agent(agent)} on {listed(tasks, 6)}" for agent, tasks in flagged]:
+            yield f"{text}: {'; '.join(pairs)}."
+
+
+def limits(view: View) -> Iterator[str]:
+    """How to read the numbers, and what these data cannot give."""
+    family, rows = view.family, view.rows("overall")
+
+    def agents(chosen: pd.Series) -> str:
+        return listed(map(view.agent, rows.loc[chosen, "agent"]))
+
+    if rows["estimated"].any():
+        yield (
+            "Numbers marked as estimates come from a budget of the instances. One that was not run "
+            "may be worse than any that was. Only the intervals of the overall score and of leads "
+            "include the budget's error."
+        )
+    if family.nominal is None:
+        yield "No nominal instance is named, so nothing is measured against nominal performance."
+    if who := agents(rows["runs"] == 1):
+        yield f"{who}: one seed only. That gives no interval over seeds, and no test against noise."
+    if not view.parameters:
+        yield "No parameter varies, so instances are known only by their labels."
+    if family.lowest_return is None and (view.rows("instances")["min"] < 0).any():
+        yield (
+            f"Some {view.measure}s are negative and the lowest possible one is not stated, so "
+            "nothing is divided: there is no ratio, decibel or score relative to a baseline."
+        )
+    if (lowest := family.lowest_return or 0) < 0:
+        yield f"Ratios, decibels and percentages count from the lowest {view.measure}, {lowest:g}."
+    if family.lower_is_better:
+        yield (
+            "Lower is better. A ratio above 1, a positive decibel and a negative difference mean "
+            "worse than nominal."
+        )
+    if who := agents(rows["train_on"] == "each"):
+        yield (
+            f"{who}: a policy was trained on each instance. The ratio shows how hard an instance "
+            "is to learn, not how well a policy transfers."
+        )
+    if who := agents(rows["agent"].isin(view.scope.oracles)):
+        yield f"{who} is told the true parameter values, which a deployed policy is not."
+    if absent := [view.agent(agent) for agent in view.agents if agent not in set(rows["agent"])]:
+        yield f"{listed(absent)} did not run on this task."
+    if view.score != view.measure:
+        yield f"Scores are the {view.score}. Nominal {view.measure}s and the three metrics are raw."
+
+
+def methods(study: View) -> dict[str, str]:
+    """For the whole study."""
+    settings, pairs = study.settings, len(study.tables.get("comparisons", ()))
+    own = "the mean over its agent's seeds" if settings.pool_nominal else "each policy's own"
+    said = {
+        "Overall score": "The mean over a family's instances, each weighted by its probability.",
+        "Intervals": (
+            "95%, from Student's t over seeds, and kept within the possible range. The "
+            "interquartile mean and the chance of improvement use a stratified bootstrap of "
+            f"{settings.bootstrap.samples:,} resamples."
+        ),
+        "Noise": (
+            "Methods are compared over training seeds by Welch's test, and two fixed policies over "
+            "their episodes. A lead is beyond noise at the 5% level"
+            + f", after Holm's correction for {counted(pairs, 'comparison')}" * (pairs > 1)
+            + "."
+        ),
+        "Nominal": f"The unchanged task. Ratios and differences are against {own} result there.",
+    }
+    lacking = {"Noise": not pairs, "Nominal": "metrics" not in study.tables}
+    return {name: text for name, text in said.items() if not lacking.get(name)}

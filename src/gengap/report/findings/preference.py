@@ -1,0 +1,174 @@
+"""Which agent is best over the family, and how sure that is."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from gengap.analysis.overall import NOISE, REAL, UNTESTED
+from gengap.report.view import View
+from gengap.report.words import counted, listed
+
+_LEVEL = 0.01
+"""Scores within this share of each other are called level, even if noise is smaller still."""
+
+
+@dataclass(frozen=True)
+class _Race:
+    """A task's leader over the family, and its pairs with the other agents."""
+
+    leader: str
+    pairs: pd.DataFrame
+
+    def others(self, *verdicts: str) -> list[str]:
+        return list(self.pairs.loc[self.pairs["corrected_verdict"].isin(verdicts), "other"])
+
+    @property
+    def won(self) -> bool:
+        return not self.others(NOISE, UNTESTED)
+
+
+def _race(view: View) -> _Race | None:
+    """None unless two agents have an overall score. Oracles stay out, if that leaves two."""
+    ranked = view.rows("overall").dropna(subset="rank").sort_values("rank", kind="stable")
+    agents = [agent for agent in ranked["agent"] if agent not in view.scope.oracles]
+    if len(agents) < 2 and len(agents := list(ranked["agent"])) < 2:
+        return None
+    pairs = view.rows("comparisons")
+    tied = pairs[pairs["other"] == agents[0]].rename(columns={"agent": "other", "other": "agent"})
+    pairs = pd.concat([pairs[pairs["agent"] == agents[0]], tied])
+    return _Race(agents[0], pairs[pairs["other"].isin(agents)].sort_values("lead", kind="stable"))
+
+
+def headline(view: View) -> str:
+    """Empty where no agents are compared."""
+    if not view.is_task:
+        return _headline_over_tasks(view)
+    if (race := _race(view)) is None:
+        return ""
+    leader = view.agent(race.leader)
+    if race.won and race.leader in view.scope.oracles:
+        return f"{leader} is clearly best, but it is told the true parameter values."
+    if race.won:
+        varied = view.parameters
+        changes = f"{view.axis(varied[0]).label if len(varied) == 1 else 'the task'} changes"
+        if len(_level_at_nominal(view, race)) == len(race.pairs):
+            return f"Prefer {leader}: level on the unchanged task, but clearly better as {changes}."
+        return f"Prefer {leader}: it is clearly best over the family of instances."
+    if close := race.others(NOISE):
+        who = listed(map(view.agent, close), 4)
+        if len(close) == 1:
+            return f"No clear winner: {leader} and {who} are within noise of each other."
+        return f"No clear winner: {who} are within noise of {leader}."
+    if race.pairs["lead"].iloc[0] == 0:
+        return f"{leader} and {view.agent(race.pairs['other'].iloc[0])} tie over the family."
+    return f"{leader} scores best over the family, but one seed cannot tell that from noise."
+
+
+def on_task(view: View) -> Iterator[str]:
+    rows = view.rows("overall").set_index("agent")
+    if unscored := [view.agent(agent) for agent in rows.index[rows["overall"].isna()]]:
+        yield f"There is no overall score for {listed(unscored)}."
+    if (race := _race(view)) is None:
+        return
+    first, leader = rows.loc[race.leader], view.agent(race.leader)
+    others = [f"{view.scored(rows['overall'][a])} for {view.agent(a)}" for a in race.pairs["other"]]
+    yield (
+        f"Over the family, {leader} has {'an estimated' if first['estimated'] else 'a'} mean "
+        f"{view.score} of {view.interval(first['overall'], first['low'], first['high'])}, against "
+        f"{listed(others, 5)}{'; lower is better' * view.family.lower_is_better}. "
+        + " ".join(_certainty(view, race))
+    )
+    yield from _at_nominal(view, race, rows)
+    for oracle in rows.dropna(subset="overall").index.difference(
+        [race.leader, *race.pairs["other"]]
+    ):
+        score = view.scored(rows["overall"][oracle])
+        yield f"{view.agent(oracle)} reaches {score}, but is told the true parameter values."
+
+
+def over_tasks(study: View) -> Iterator[str]:
+    races = _races(study)
+    if not races:
+        return
+    for agent, tasks in _wins(races).items():
+        yield f"{study.agent(agent)} is ahead of all others, beyond noise, on {listed(tasks)}."
+    open_races = {task: race for task, race in races.items() if not race.won}
+    if close := [task for task, race in open_races.items() if race.others(NOISE)]:
+        yield f"On {_of(close, races)}, the best agent is within noise of another."
+    if unknown := list(open_races.keys() - close):
+        yield f"On {_of(unknown, races)}, one seed cannot tell the best agent's lead from noise."
+    for agent in study.agents if len(study.agents) > 2 else ():
+        if behind := [task for task, race in races.items() if agent in race.others(REAL)]:
+            yield f"{study.agent(agent)} is behind the best, beyond noise, on {listed(behind)}."
+
+
+def _headline_over_tasks(study: View) -> str:
+    if not (races := _races(study)):
+        return ""
+    if not (wins := _wins(races)):
+        return f"No agent is clearly best on any of the {counted(len(races), 'task')}."
+    parts = [
+        f"{study.agent(agent)} is clearly best on {len(tasks)}" for agent, tasks in wins.items()
+    ]
+    return f"{listed(parts)} of the {counted(len(races), 'task')}."
+
+
+def _races(study: View) -> dict[str, _Race]:
+    return {view.task: race for view in study.tasks if (race := _race(view))}
+
+
+def _wins(races: dict[str, _Race]) -> dict[str, list[str]]:
+    wins: dict[str, list[str]] = {}
+    for task, race in races.items():
+        if race.won:
+            wins.setdefault(race.leader, []).append(task)
+    return dict(sorted(wins.items(), key=lambda item: -len(item[1])))
+
+
+def _of(some: list[str], races: dict[str, _Race]) -> str:
+    return "every task" if len(some) == len(races) else f"{len(some)} of the {len(races)} tasks"
+
+
+def _certainty(view: View, race: _Race) -> Iterator[str]:
+    if race.won and len(race.pairs) == 1:
+        (pair,) = race.pairs.itertuples()
+        lead = view.interval(pair.lead, pair.low, pair.high)
+        yield f"Its lead of {lead} is beyond noise, judged over {pair.basis}."
+        return
+    endings = {
+        REAL: "is beyond noise",
+        NOISE: "could be noise",
+        UNTESTED: "cannot be tested with one seed",
+    }
+    ahead = _Race(race.leader, race.pairs[race.pairs["lead"] > 0])
+    for verdict, ending in endings.items():
+        if others := ahead.others(verdict):
+            yield f"Its lead over {listed(map(view.agent, others), 5)} {ending}."
+
+
+def _level_at_nominal(view: View, race: _Race) -> list[str]:
+    """Those whom the nominal instance alone would not have told from the leader."""
+    nominal = view.rows("overall").set_index("agent")["nominal"][race.leader]
+    near = race.pairs["nominal_lead"].abs() <= _LEVEL * abs(nominal)
+    return list(race.pairs.loc[near, "other"])
+
+
+def _at_nominal(view: View, race: _Race, rows: pd.DataFrame) -> Iterator[str]:
+    nominal = (
+        rows["nominal"].dropna().sort_values(ascending=view.family.lower_is_better, kind="stable")
+    )
+    if len(nominal) < 2:
+        return
+    scores = listed(
+        (f"{view.agent(agent)} {view.scored(value)}" for agent, value in nominal.items()), 6
+    )
+    if len(_level_at_nominal(view, race)) == len(race.pairs):
+        yield f"At nominal they are level: {scores}."
+        return
+    verdicts = race.pairs[["reversal", "corrected_verdict", "nominal_corrected_verdict"]]
+    overtaken = listed(map(view.agent, race.pairs.loc[verdicts.eq(REAL).all(axis=1), "other"]))
+    ending = f" So the nominal instance alone would wrongly favour {overtaken}." * bool(overtaken)
+    if (verdicts["nominal_corrected_verdict"] == NOISE).all():
+        ending = f" There, all are within noise of {view.agent(race.leader)}."
+    yield f"At nominal: {scores}.{ending}"

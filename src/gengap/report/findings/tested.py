@@ -1,0 +1,81 @@
+"""Who was played on what."""
+
+from collections.abc import Iterator
+
+from gengap.report.view import View
+from gengap.report.words import counted, listed, sentence
+
+_PROTOCOLS = {
+    "nominal": "on the nominal instance",
+    "each": "anew on each instance",
+    "random": "on randomly drawn instances",
+    "adaptive": "on ranges that widened as it coped",
+}
+_MOST_LISTED = 6
+
+
+def on_task(view: View) -> Iterator[str]:
+    rows, size = view.rows("overall"), len(view.family.points)
+    budget = f", of which a budget ran {len(view.family.planned):,}" * bool(view.family.plan)
+    yield (
+        f"{listed(map(view.agent, rows['agent']))}{_seeds(list(rows['runs']))} on a family of "
+        f"{counted(size, 'version')} of {view.task} (its instances){budget}."
+        + f" They differ in {changes(view)}."
+        * bool(view.parameters)
+    )
+    yield from _training(view, list(rows["agent"]))
+
+
+def over_tasks(study: View) -> Iterator[str]:
+    sizes = _spread([len(view.family.points) for view in study.tasks])
+    yield (
+        f"{listed(map(study.agent, study.agents))}{_seeds(list(study.tables['overall']['runs']))} "
+        f"on {len(study.tasks)} tasks. Each was played on a family of {sizes} versions (its "
+        "instances) that differ in their parameters."
+        + " The unchanged one is called nominal."
+        * ("metrics" in study.tables)
+    )
+    yield from _training(study, study.agents)
+
+
+def changes(view: View) -> str:
+    return "; ".join(_change(view, name) for name in view.parameters)
+
+
+def _change(view: View, name: str) -> str:
+    """As in `hip motor gear, 10 to 200 N·m (nominal 100 N·m)`."""
+    axis, nominal = view.axis(name), view.nominal(name)
+    if axis.categorical:
+        values = listed(map(axis.text, axis.values), _MOST_LISTED)
+    else:
+        values = axis.text(*axis.bounds)
+    return f"{axis.label}, {values}" + (
+        "" if nominal is None else f" (nominal {axis.text(nominal)})"
+    )
+
+
+def _seeds(counts: list[int]) -> str:
+    if max(counts, default=0) < 2:
+        return ""
+    return f", with {_spread(counts)} seeds{' each' * (len(counts) > 1)},"
+
+
+def _spread(counts: list[int]) -> str:
+    return " to ".join(f"{count:,}" for count in dict.fromkeys([min(counts), max(counts)]))
+
+
+def _training(view: View, agents: list[str]) -> Iterator[str]:
+    groups: dict[str, list[str]] = {}
+    for agent in agents:
+        if how := _PROTOCOLS.get(view.scope.train_on[agent]):
+            ranges = {n: view.trained_range(agent, n) for n in view.parameters * view.is_task}
+            drawn = [
+                view.setting(n, *ends) for n, ends in ranges.items() if ends and ends[0] < ends[1]
+            ]
+            how += f" ({listed(drawn, 4)})" * bool(drawn)
+            groups.setdefault(how, []).append(view.agent(agent))
+    said = [f"{listed(names)} trained {how}" for how, names in groups.items()]
+    if len(groups) == 1 and len(agents) == len(next(iter(groups.values()))) > 1:
+        said = [sentence(f"all trained {next(iter(groups))}")]
+    if said:
+        yield f"{'; '.join(said)}."

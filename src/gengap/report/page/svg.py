@@ -1,0 +1,94 @@
+"""A figure's panels one by one as inline SVG, so that the page can filter and reflow them."""
+
+import io
+import json
+import re
+from typing import Any
+from xml.etree import ElementTree
+
+from markupsafe import Markup
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from gengap.model.style import FigureSettings
+from gengap.report.figures import canvas
+from gengap.report.figures.plot import Panel, Plot
+
+MAX_TIPS = 400
+"""Of one panel. Beyond that, evenly spaced ones are kept."""
+_SVG = "{http://www.w3.org/2000/svg}"
+_GEOMETRY = ("d", "x", "y", "width", "height", "transform")
+
+
+class Painter:
+    """Draws the panels of one page. Their few distinct styles become classes of its CSS."""
+
+    def __init__(self) -> None:
+        self._style = FigureSettings()  # sizes chosen for a paper would not suit every screen
+        self._classes: dict[str, str] = {}
+        self._drawn = 0
+
+    def panel(self, part: canvas.Part, panel: Panel, wide: bool = False) -> tuple[Markup, Plot]:
+        width = self._style.panel_width * (1.35 if wide else 1)
+        with canvas.styled(self._style):
+            figure = Figure(canvas.cell_size(panel, self._style, width), layout="constrained")
+            plot = canvas.draw(figure.add_subplot(), part, panel, width, self._style)
+            canvas.settle(figure)
+            tips = _tips(plot)
+            name = ", ".join(filter(None, [plot.axes.get_title("left"), plot.axes.get_xlabel()]))
+            about = {"role": "img", "aria-label": name, "tabindex": "0", "data-tips": tips}
+            return self._markup(figure, about), plot
+
+    def sample(self, look: dict[str, Any]) -> Markup:
+        """A legend's key."""
+        with canvas.styled(self._style):
+            figure = Figure((0.3, 0.14))
+            figure.add_artist(Line2D([0.1, 0.5, 0.9], [0.5] * 3, markevery=[1], **look))
+            return self._markup(figure, {"aria-hidden": "true"})
+
+    def css(self) -> Markup:
+        return Markup("\n".join(f".{name}{{{style}}}" for style, name in self._classes.items()))
+
+    def _markup(self, figure: Figure, attributes: dict[str, str]) -> Markup:
+        self._drawn += 1  # ids must differ between panels: a hidden panel's clip paths clip nothing
+        text = io.StringIO()
+        with canvas.styled(
+            self._style, **{"svg.fonttype": "none", "svg.hashsalt": str(self._drawn)}
+        ):
+            figure.savefig(text, format="svg", dpi=150, transparent=True)
+        root = ElementTree.fromstring(re.sub(r"[\x00-\x08\x0b-\x1f]", "", text.getvalue()))
+        svg = ElementTree.Element("svg", {"viewBox": root.attrib["viewBox"], **attributes})
+        svg.extend(child for each in root for child in self._compact(each))
+        return Markup(ElementTree.tostring(svg, "unicode"))
+
+    def _compact(self, element: ElementTree.Element) -> list[ElementTree.Element]:
+        """Without namespaces, indentation, needless digits and groups that only give a name."""
+        tag = element.tag.removeprefix(_SVG)
+        if tag in ("metadata", "style"):
+            return []
+        children = [child for each in element for child in self._compact(each)]
+        attributes = {name.rpartition("}")[2]: value for name, value in element.items()}
+        if tag in ("g", "defs") and (not children or (tag == "g" and attributes.keys() <= {"id"})):
+            return children
+        if style := attributes.pop("style", ""):
+            attributes["class"] = self._classes.setdefault(style, f"s{len(self._classes)}")
+        for name in _GEOMETRY if tag != "image" else ():
+            if name in attributes:
+                attributes[name] = " ".join(re.sub(r"(\.\d\d)\d+", r"\1", attributes[name]).split())
+        if re.fullmatch(r"rotate\(-?0 .*\)", attributes.get("transform", "")):
+            del attributes["transform"]
+        compact = ElementTree.Element(tag, attributes)
+        compact.text = element.text if tag in ("text", "tspan") else None
+        compact.extend(children)
+        return [compact]
+
+
+def _tips(plot: Plot) -> str:
+    """As JSON: x and y in the SVG's points, from the top left, and the text."""
+    figure, tips = plot.axes.figure, plot.tips[:: 1 + len(plot.tips) // (MAX_TIPS + 1)]
+    rows = []
+    for x, y, text in tips:
+        across, up = plot.axes.transData.transform((x, y))
+        points = across * 72 / figure.dpi, (figure.bbox.height - up) * 72 / figure.dpi
+        rows.append([*(round(float(each), 1) for each in points), text])
+    return json.dumps(rows, ensure_ascii=False, separators=(",", ":"))

@@ -1,0 +1,50 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from made_up_results import HOSTILE, analyse, episodes, evidence, family, family_of
+
+from gengap.analysis.approximation import Plan
+from gengap.model.scope import UNKNOWN
+
+
+@pytest.fixture(scope="session")
+def everything():
+    """Makes a study that asks for every table and figure, with names that could do harm.
+
+    Its returns are multiples of `unit`. With None, all runs are missing.
+    """
+
+    def analysis(unit=1, **facts):
+        each, randomised, outside = agents = HOSTILE[1:]
+        line = family(4, scale=[0.5, 1, 1.5, 2])
+        grid = family(4, x=[1, 1, 2, 2], y=["<s>ice</s>", "a&b"] * 2)
+        ends = {"lowest_return": 0, "highest_return": 1000}
+        tasks = {
+            "walker-walk": family_of(line, 1, **ends),
+            HOSTILE[0]: family_of(grid, 1, plan=Plan.given(grid, [0, 1, 2]).picks, **ends),
+        }
+        noise = np.array([[0], [1e-6], [3]])
+        levels = [[100, 900, 900 + 1e-6, 300], [850, 890, 880, 700], [9, 20, 9, 9]]
+        returns = {a: (noise + x) * (unit or 1) for a, x in zip(agents, levels, strict=True)}
+        table = pd.concat([episodes(returns, task) for task in tasks]).assign(terminated=True)
+        table = table.query("task == 'walker-walk' or instance < 3").head(None if unit else 0)
+        missing = [(t, a, 0) for t in tasks for a in agents] if unit is None else []
+        own = table[table["agent"] == each]
+        results = evidence(
+            table.assign(fault="<u>fault</u>"),
+            tasks,
+            train_on={each: "each", randomised: "random", outside: UNKNOWN},
+            ranges={randomised: {"walker-walk": {"scale": (1, 2)}}},
+            missing=[*missing, ("walker-walk", each, 7)],
+            transfer=own.assign(trained_on=own["instance"]),
+            curves=True,
+            recorded=("terminated",),
+            floors={"walker-walk": 30},
+            **facts,
+        )
+        curves = own.rename(columns={"instance": "step"})
+        return analyse(replace(results, curves=curves), requirements={"min_ratio": 0.95})
+
+    return analysis

@@ -1,0 +1,131 @@
+"""What the figures draw, read back from matplotlib."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from made_up_results import analyse, episodes, evidence, family, family_of, one_task
+from matplotlib.colors import to_hex
+from matplotlib.text import Text
+
+from gengap.model.style import Look, Style
+from gengap.report import latex, outputs
+from gengap.report.figures.canvas import plot
+from gengap.report.view import View
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+LINE = family(4, scale=[0.5, 1, 1.5, 2])
+NOISE = np.array([[-1], [0], [1]])
+
+
+def drawn(name, results, style=None, **settings):
+    return plot(name, View(analyse(results, **settings), style))
+
+
+def texts(figure):
+    return " ".join(" ".join(each.get_text().split()) for each in figure.findobj(Text))
+
+
+def keys(figure):
+    return [text.get_text() for text in figure.legends[0].get_texts()]
+
+
+def test_a_relative_figure_draws_the_ratio_and_gives_the_nominal_return():
+    returns = {"a": [[200, 800, 400, 0]], "b": [[1, 2, 2, 2]]}
+    figure = drawn("ratio", one_task(returns, LINE, nominal=1, highest_return=1000))
+    assert figure.axes[0].lines[0].get_xydata().tolist() == [
+        [0.5, 0.25],
+        [1, 1],
+        [1.5, 0.5],
+        [2, 0],
+    ]
+    assert "nominal: a 800, b 2" in texts(figure) and "seed 0 did not learn" in texts(figure)
+
+
+@pytest.mark.parametrize(
+    ("name", "least"), [("returns", 100), ("difference", 100), ("ratio", 0.1), ("decibel", 0.5)]
+)
+def test_rounding_noise_looks_flat(name, least):
+    flat = 1000 - 1e-6 * np.arange(4)[None]
+    low, high = drawn(name, one_task({"a": flat}, LINE, highest_return=1000)).axes[0].get_ylim()
+    assert high - low >= least and high < 1010
+
+
+def test_the_legend_names_only_what_is_drawn():
+    assert keys(drawn("returns", one_task({"a": [[1, 2, 3, 4]]}, LINE, nominal=None))) == ["a"]
+    trained = {"train_on": {"a": "random"}, "ranges": {"a": {"task": {"scale": (1, 2)}}}}
+    full = one_task({"a": np.add(NOISE, [1, 2, 3, 4])}, LINE, **trained)
+    marks = ["lowest to highest seed", "nominal", "range trained on"]
+    assert keys(drawn("returns", full)) == ["a", *marks]
+
+
+def test_each_of_several_parameters_gets_an_axis_and_the_others_are_named():
+    instances = family(5, [1, 3, 1, 1, 1], x=[0, 0, 1, 0, 1], y=[0, 0, 0, 1, 1], z=[0, 1, 0, 0, 0])
+    trained = {"train_on": {"a": "random"}, "ranges": {"a": {"task": {"x": (0, 1), "y": (0, 0.2)}}}}
+    results = one_task({"a": [[0, 4, 10, 20, 30]]}, instances, **trained)
+    curves = drawn("returns", results)
+    assert [axes.get_xlabel() for axes in curves.axes] == ["y", "x", "z"]
+    assert curves.axes[0].lines[0].get_ydata() == pytest.approx([(3 * 4 + 10) / 5, 25])
+    assert "averaged over x and z" in texts(curves)
+
+    maps = drawn("heatmaps", results)
+    axes = maps.axes[0]
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("y", "x") and "averaged over z" in texts(maps)
+    np.testing.assert_allclose(axes.collections[0].get_array(), [[3, 20], [10, 30]])
+    assert {tuple(xy) for xy in axes.lines[0].get_xydata()} == {(0, 0), (0.2, 0), (0.2, 1), (0, 1)}
+
+
+def test_a_sweep_of_one_parameter_at_a_time_keeps_the_others_nominal():
+    instances = family(5, x=[1, 0, 2, 1, 1], y=[1, 1, 1, 0, 2])
+    figure = drawn("returns", one_task({"a": [[100, 10, 20, 90, 80]]}, instances))
+    assert figure.axes[0].lines[0].get_ydata() == pytest.approx([10, 100, 20])
+    assert "y at nominal" in texts(figure)
+
+
+def test_learning_curves_average_seeds_that_log_at_other_steps():
+    curves = pd.DataFrame(
+        {"seed": [0, 0, 1, 1, 1], "step": [1, 3, 1, 2, 3], "return": [0, 4, 2, 4, 8]}
+    )
+    results = evidence(episodes({"a": [[1] * 4]}), {"task": family_of(LINE, 1)}, curves=True)
+    results = replace(results, curves=curves.assign(task="task", agent="a"))
+    line = drawn("learning_curves", results).axes[0].lines[0]
+    assert line.get_xydata().tolist() == [[1, 1], [2, 3], [3, 6]]
+
+
+def test_agents_follow_the_study_and_keep_their_colours():
+    def colors(*agents, **stated):
+        results = one_task({name: [[1, 2, 3, 4]] for name in agents}, LINE, nominal=None)
+        figure = drawn("returns", results, Style(agents=stated))
+        lines = figure.axes[0].lines
+        return dict(zip(keys(figure), (to_hex(line.get_color()) for line in lines), strict=True))
+
+    before, after = colors("sac", "mine", "ppo"), colors("a2c", "sac", "mine", "ppo", "td3")
+    assert list(before) == ["sac", "mine", "ppo"] and before.items() < after.items()
+    assert len(set(after.values())) == 5
+    styled = colors("sac", "mine", mine=Look(label="Ours", color="#c00"))
+    assert list(styled.items()) == [("Ours", "#cc0000"), ("sac", before["sac"])]
+
+
+def test_a_folder_remembers_a_colour_that_a_new_agent_would_claim(tmp_path):
+    def view(*agents):  # "ab" and "ba" wish for the same one
+        analysis = analyse(one_task({name: [[1, 2]] for name in agents}))
+        return outputs.view_in(tmp_path, analysis, Style())
+
+    before, after = view("ab").look("ab"), view("ba", "ab")
+    assert after.look("ab") == before != after.look("ba")
+
+
+def test_latex_marks_the_best_and_those_within_its_noise():
+    levels = {"far": [990, 100, 100, 100], "close": [999, 999, 999, 499], "top": [999] * 3 + [500]}
+    trained = {"train_on": {"top": "random"}, "ranges": {"top": {"task": {"scale": (0.5, 1.5)}}}}
+    returns = {agent: NOISE + level for agent, level in levels.items()}
+    results = one_task(returns, LINE, lowest_return=0, highest_return=1000, **trained)
+    study = View(analyse(results), Style(agents={"top": Look(label="Ours & co")}))
+    top, far, close = latex.overall_tex(study).splitlines()[5:8]
+    assert top.startswith(r"task & Ours \& co & $999$ & $\mathbf{874}$")
+    assert r"$\underline{874}$" in close and "$322$" in far
+    top, far, close = (x for x in latex.regimes_tex(study).splitlines() if x.startswith("task"))
+    assert r"$\mathbf{999}$ & $997$ to $1000$ & $\mathbf{500}$" in top  # 1001.5 is impossible
+    assert r"\underline{499}" in close and "\\" not in far.removesuffix(r" \\")
