@@ -1,4 +1,9 @@
+import io
 import json
+import os
+import re
+import socket
+import time
 import traceback
 from dataclasses import asdict
 
@@ -7,9 +12,13 @@ import pytest
 from gengap.evaluation.table import empty_table, write_episodes
 from gengap.files import write_json, write_text
 from gengap.pipeline import status
+from gengap.pipeline.console import watch_study
 from gengap.pipeline.ledger import Ledger
-from gengap.pipeline.prepare import prepare
+from gengap.pipeline.outlook import Outlook
+from gengap.pipeline.owners import Owners
+from gengap.pipeline.prepare import CACHE, prepare
 from gengap.pipeline.status import MAX_LISTED, report
+from gengap.pipeline.view import View, headline
 from gengap.study.loading import parse_study
 from gengap.training.directory import RunDirectory
 from gengap.training.progress import Progress
@@ -128,7 +137,7 @@ def test_the_error_is_found_in_the_log(log, error):
     design = design_of()
     advance(design, run := design.runs[0])
     write_text(design.layout.log("train", run), log)
-    state, detail, _ = standing(design, run)
+    state, detail, *_ = standing(design, run)
     assert state == ("failed" if error else "interrupted")
     assert (error or "") in detail
 
@@ -145,3 +154,72 @@ def test_long_lists_are_cut():
     for run in design.runs:
         advance(design, run)
     assert report(design).endswith("steps\n  and 4 more")
+
+
+def outlook_of(design, **options):
+    """Each training is taken to cost 100 s, and each evaluation 10 s."""
+    costs = {"train": 100, "evaluate": 10}
+    return Outlook(design, {(s, run): costs[s] for s in costs for run in design.runs}, **options)
+
+
+def test_the_time_left_follows_the_estimate_and_then_the_pace(monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr("time.monotonic", lambda: clock[0])
+    outlook = outlook_of(design := design_of(), places=2)
+    assert outlook.look().seconds_left == 8 * 110 / 2
+    for run in design.runs[:4]:
+        finish(design, run, evaluated=True)
+    clock[0] = 60_000
+    assert outlook.look().seconds_left == pytest.approx(60_000, rel=0.25)
+    assert outlook_of(design).look().seconds_left is None  # on a cluster, all are queued
+
+
+def test_the_view_notices_a_forced_run_and_ignores_an_earlier_failure():
+    design = design_of(seeds=2)
+    forced, failed = design.runs
+    finish(design, forced, evaluated=True)
+    write_text(log := design.layout.log("train", failed), "Error: no\n")
+    outlook = outlook_of(design, since=log.stat().st_mtime + 1)
+    assert outlook.look().states == {"done": 1, "waiting": 1}
+    time.sleep(0.02)  # a tick of the file system's clock
+    Ledger(design).policy(forced).revoke()
+    assert outlook.look().states == {"waiting": 2}
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+def test_the_view_on_a_terminal_and_off_it(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    design = design_of(seeds=3)
+    done, running, failed = design.runs
+    finish(design, done, evaluated=True)
+    write_text(design.layout.log("train", failed), "Error: no\n")
+    plain, terminal = io.StringIO(), Terminal()
+    with advance(design, running).locked():
+        for file in (plain, terminal):
+            View(file).show(outlook_of(design), until=lambda scene: True)
+        assert headline(outlook_of(design).look()).endswith("about 2.0 h left")
+    line = "s: 1 of 3 runs done, 1 under way, 1 failed"
+    assert plain.getvalue() == f"{line}; returns: walker-walk/ppo 12.5\n"
+    assert line in terminal.getvalue()
+    assert re.search(r"walker-walk +ppo .*━.* 1/3 +1 .*1.* 12\.5", terminal.getvalue())
+
+
+def test_watching_ends_when_nothing_can_change(capsys):
+    design = design_of(seeds=2)
+    finish(design, design.runs[0], evaluated=True)
+    write_text(design.layout.log("train", design.runs[1]), "Error: no\n")
+    watch_study(design)
+    assert capsys.readouterr().out == "s: 1 of 2 runs done, 1 failed\n"
+
+
+def test_a_head_on_another_machine_is_never_taken_for_dead():
+    owners, folder = Owners("s"), CACHE / "heads" / "s"
+    assert not owners.have_died()
+    write_text(folder / f"{socket.gethostname()} {os.getpid()} an-earlier-process", "")
+    assert owners.have_died()
+    write_text(folder / "elsewhere 1 any", "")
+    assert not owners.have_died()

@@ -44,8 +44,16 @@ def done(tmp_path_factory):
     (workspace.path / "mine.py").write_text("def still(x):\n    return 0 * x[:, :1]\n")
     calls = "trace=connect,sendto,sendmsg"
     strace = ["strace", "--follow-forks", "--seccomp-bpf", "-e", calls, "-o", "trace"]
-    assert str(folder / "site") in workspace.run(prefix=strace)
+    workspace.output = workspace.run(prefix=strace)
+    assert str(folder / "site") in (workspace.path / "results/demo/logs/snakemake.log").read_text()
     return workspace
+
+
+def test_the_run_says_little_and_ends_with_the_report(done):
+    *progress, report = done.output.splitlines()
+    assert len(progress) < 39
+    assert "demo: 4 of 4 runs done" in progress
+    assert report == "Report: results/demo/report.html"
 
 
 def test_the_results_are_all_there(done):
@@ -72,7 +80,8 @@ def test_the_run_connects_to_nothing_outside(done):
 def test_a_second_run_does_nothing_even_after_an_upgrade(done):
     for script in done.path.parent.glob("site/gengap/_bundle/workflow/scripts/*.py"):
         script.touch()
-    assert "Nothing to be done" in done.run()
+    first, *_, last = done.run().splitlines()
+    assert (first, last) == ("Nothing to be done.", "Report: results/demo/report.html")
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,17 @@
-# What the head does before the first job.
+# What the head does around the jobs: the live view, signals, and a dead head's lock.
 
-from gengap.pipeline.status import follow
+from gengap.pipeline.session import Session
+
+SESSION = Session(AGENDA)
 
 
 onstart:
-    HEAD.lift_rate_limit()
-    if not HEAD.submits:
-        follow(DESIGN.layout, AGENDA.packer.assigned("train"), logger.info, seconds=15)
+    SESSION.start()
+
+
+onsuccess:
+    SESSION.end()
+
+
+onerror:
+    SESSION.end()

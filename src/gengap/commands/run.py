@@ -1,8 +1,9 @@
 """`gengap run`."""
 
-import os
+import shlex
 import shutil
 import sys
+from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,15 +11,20 @@ import click
 
 from gengap import bundle
 
+SHOW = "--show-snakemake"
+_ASK_FOR_SNAKEMAKE = {SHOW, "--verbose", "--debug", "--no-hooks", "--nh"}
+
 
 @click.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
 @click.argument("study", type=click.Path(dir_okay=False))
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
-def run(study: str, arguments: tuple[str, ...]) -> None:
+@click.option(SHOW, is_flag=True, help="Print Snakemake's own output instead of the live view.")
+def run(study: str, arguments: tuple[str, ...], show_snakemake: bool) -> None:
     """Run a STUDY, with results in ./results.
 
     ARGUMENTS go to Snakemake: -n for a dry run, --cores 4, --profile slurm, or a target.
     """
+    from gengap.pipeline.console import run_study
     from gengap.study.loading import read_yaml
 
     read_yaml(study)  # Snakemake would not say on which line the YAML is broken
@@ -26,5 +32,22 @@ def run(study: str, arguments: tuple[str, ...]) -> None:
     if wants_slurm and not Path("slurm").exists():
         shutil.copytree(bundle.SLURM_PROFILE, "slurm")
         click.echo("Wrote the profile ./slurm: your partitions and account go there.", err=True)
-    command = ["-m", "snakemake", "--configfile", study, "--snakefile", str(bundle.SNAKEFILE)]
-    os.execv(sys.executable, [sys.executable, *command, *arguments])
+    ours = ["--configfile", study, "--snakefile", str(bundle.SNAKEFILE)]
+    sys.exit(
+        run_study(
+            [*ours, *(each for each in arguments if each != SHOW)],
+            shlex.join(["gengap", "run", study, *_without_forcing(arguments)]),
+            verbose=show_snakemake or not _ASK_FOR_SNAKEMAKE.isdisjoint(arguments),
+        )
+    )
+
+
+def _without_forcing(arguments: tuple[str, ...]) -> Iterator[str]:
+    """A run that resumes must not discard again what has been done since."""
+    names_forced = False
+    for each in arguments:
+        if each.startswith("-"):
+            names_forced = each in ("-R", "--forcerun")
+        forces = each in ("-f", "--force", "-F", "--forceall") or each.startswith("--forcerun=")
+        if not (names_forced or forces):
+            yield each

@@ -17,10 +17,17 @@ def default_study() -> str:
 
 @click.command()
 @click.argument("study", type=click.Path(dir_okay=False), required=False)
-def status(study: str | None) -> None:
+@click.option("--watch", is_flag=True, help="Show the live view until the runs have ended.")
+def status(study: str | None, watch: bool) -> None:
     """Count a STUDY's runs that are done, under way or failed."""
     from gengap.pipeline.prepare import prepare
     from gengap.pipeline.status import report
     from gengap.study import load_study
 
-    click.echo(report(prepare(load_study(study or default_study()))))
+    design = prepare(load_study(study or default_study()))
+    if watch:
+        from gengap.pipeline.console import watch_study
+
+        watch_study(design)
+    else:
+        click.echo(report(design))

@@ -41,6 +41,8 @@ class Agenda:
         self.ledger, self.site = Ledger(design), Site(head, design.study)
         self.packer = Packer(design, self._is_due, self.site.room)
         self._markers = f"{CACHE}/jobs/{design.study.name}"
+        self.folders = design.layout.root, Path(self._markers)
+        """Where the outputs of the study's jobs lie."""
         self.tidied = f"{self._markers}/tidy.done"
 
     def marker(self, stage: Stage, pack: str = "{task}/{agent}/{run}") -> str:

@@ -1,15 +1,13 @@
 """Where a study's runs stand, read from their folders and logs."""
 
 import re
-import threading
-import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from gengap.identity.records import MISSING
-from gengap.model.run import Layout, Run
+from gengap.model.run import Run
 from gengap.pipeline.design import Design
 from gengap.pipeline.ledger import Ledger
 from gengap.training.directory import RunDirectory, fingerprints
@@ -30,6 +28,7 @@ class Standing(NamedTuple):
     state: str
     detail: str = ""
     warnings: Sequence[str] = ()
+    progress: Progress | None = None
 
 
 def report(design: Design) -> str:
@@ -38,7 +37,7 @@ def report(design: Design) -> str:
     details: dict[str, list[str]] = {heading: [] for heading in (*STATES, "warnings")}
     ledger = Ledger(design)
     for run in design.runs:
-        state, detail, warnings = standing(ledger, run)
+        state, detail, warnings, _ = standing(ledger, run)
         counts[run.task, run.agent][state] += 1
         details[state] += [f"{run.path}: {detail}"] if detail else []
         details["warnings"] += [f"{run.path}: {warning}" for warning in warnings]
@@ -53,40 +52,44 @@ def report(design: Design) -> str:
     return "\n".join(lines)
 
 
-def standing(ledger: Ledger, run: Run) -> Standing:
-    """Results that are not current count for nothing."""
+def standing(ledger: Ledger, run: Run, since: float = 0) -> Standing:
+    """Results that are not current count for nothing, nor do errors from before `since`."""
     if not ledger.is_trained_here(run):
-        return _evaluation(ledger, run)
+        return _evaluation(ledger, run, since)
     design, folder = ledger.design, RunDirectory(ledger.folder(run))
     if not (problem := ledger.why_untrained(run)):
         record = folder.read_record()
         if record["status"] == "diverged":
             return Standing("diverged", f"{record['cause']} at step {record['steps']:,}")
-        return _evaluation(ledger, run)._replace(warnings=record["warnings"])
+        return _evaluation(ledger, run, since)._replace(warnings=record["warnings"])
     progress = Progress.read(folder.progress)
     if progress and progress.fingerprint not in fingerprints(design.training(run)):
         progress = None
     if folder.busy():
-        return Standing("under way", str(progress or "starting"))
-    if error := _last_error(design.layout.log("train", run)):
+        return Standing("under way", str(progress or "starting"), progress=progress)
+    if error := last_error(design.layout.log("train", run), since):
         return Standing("failed", error)
     if progress:
-        return Standing("interrupted", f"at {progress.steps:,} of {progress.total:,} steps")
+        where = f"at {progress.steps:,} of {progress.total:,} steps"
+        return Standing("interrupted", where, progress=progress)
     return Standing("waiting", "" if problem == MISSING else problem)
 
 
-def _evaluation(ledger: Ledger, run: Run) -> Standing:
+def _evaluation(ledger: Ledger, run: Run, since: float) -> Standing:
     if not (problem := ledger.why_unevaluated(run)):
         return Standing("done")
     log, jobs = ledger.design.layout.log("evaluate", run), ledger.design.study.evaluation.jobs
     parts = [log.with_suffix(f".{part}-of-{jobs}.log") for part in range(1, jobs + 1)]
-    if error := next(filter(None, map(_last_error, parts if jobs > 1 else [log])), None):
+    errors = (last_error(each, since) for each in (parts if jobs > 1 else [log]))
+    if error := next(filter(None, errors), None):
         return Standing("failed", error)
     return Standing("to evaluate", "" if problem == MISSING else problem)
 
 
-def _last_error(log: Path) -> str | None:
+def last_error(log: Path, since: float = 0) -> str | None:
     try:
+        if log.stat().st_mtime < since:
+            return None
         with log.open("rb") as file:
             file.seek(max(0, log.stat().st_size - _LOG_TAIL_BYTES))
             text = file.read().decode(errors="replace")
@@ -105,17 +108,3 @@ def _table(counts: dict[tuple[str, str], Counter[str]]) -> list[str]:
         "  ".join(f"{cell:{side}{n}}" for cell, side, n in zip(row, sides, widths, strict=True))
         for row in rows
     ]
-
-
-def follow(layout: Layout, runs: Iterable[Run], say: Callable[[str], None], seconds: float) -> None:
-    """Until the program ends, say how far these trainings are, every so many `seconds`."""
-    folders = {run.path: RunDirectory(layout.directory(run)) for run in runs}
-
-    def watch() -> None:
-        while True:
-            time.sleep(seconds)
-            for name, folder in folders.items():
-                if (progress := Progress.read(folder.progress)) and folder.busy():
-                    say(f"Training {name}: {progress}")
-
-    threading.Thread(target=watch, daemon=True).start()

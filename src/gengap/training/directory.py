@@ -71,7 +71,9 @@ class RunDirectory:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
             return True
-        except OSError:
+        except FileNotFoundError:
+            return False
+        except OSError:  # there are no locks here
             with suppress(OSError):
                 return time.time() - self.progress.stat().st_mtime < SILENT_SECONDS
         return False
