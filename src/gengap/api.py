@@ -25,7 +25,7 @@ from gengap.model.run import Run
 from gengap.model.search import Search, SearchSettings
 from gengap.model.standard import FAMILIES
 from gengap.pipeline.design import Design
-from gengap.pipeline.direct import checked_design
+from gengap.pipeline.direct import checked_design, warn_if_no_better_than_nothing
 from gengap.policies.file import PolicyFile, load_policy
 from gengap.simulators.base import Policy
 from gengap.simulators.build import build_family, build_world
@@ -118,19 +118,21 @@ def evaluate(
     instances: pd.DataFrame | Sequence[Mapping[str, Any]] | str | Path | None = None,
     normalization: str | Path | None = None,
     observation_order: str | None = None,
+    record: Mapping[str, str] | None = None,
 ) -> pd.DataFrame:
     """Every episode of `policy` on the whole family, or at `scales`, as in `episodes.parquet`.
 
     A scale that is not among the family's gets the next instance number, and weight 0.
     `instances` is a table with a column per parameter, whose rows become instances 1, 2 and so on.
-    A parameter that it lacks stays nominal.
+    A parameter that it lacks stays nominal. `record` is as under `evaluation:`.
     """
     if scales is not None and instances is not None:
         raise GengapError("give scales or instances, not both")
     named = isinstance(policy, str | Path)
     agent = _outside_agent(policy, action_repeat, normalization, observation_order)
     # Trying an object would move its state, such as a random generator's.
-    design = _checked("gengap.evaluate", task, agent, seed, {"episodes": episodes}, agents=named)
+    settings = {"episodes": episodes, "record": record or {}}
+    design = _checked("gengap.evaluate", task, agent, seed, settings, agents=named)
     (name, family), *_ = design.families.items()
     points = family.points if scales is None else _at_scales(family, scales)
     if instances is not None:
@@ -145,7 +147,9 @@ def evaluate(
         }
     )
     played = evaluation.evaluate(job, None if isinstance(policy, str | Path) else policy, workers)
-    return described(played, family)
+    table = described(played, family)
+    warn_if_no_better_than_nothing(table, family)
+    return table
 
 
 def explore(

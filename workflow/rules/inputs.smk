@@ -77,5 +77,6 @@ def video_jobs(wildcards):
 
 
 def video_runs(wildcards):
+    DESIGN.check_filmable(wildcards.task)
     first = (wildcards.task, wildcards.agent, STUDY.seeds[0])
     return [run for run in DESIGN.runs if run[:3] == first]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gengap.errors import GengapError
 from gengap.model.evidence import Evidence
-from gengap.model.measure import Measure
+from gengap.model.measure import TERMINATED, Measure
 
 
 def measured(evidence: Evidence, measure: Measure | None) -> Evidence:
@@ -21,6 +21,12 @@ def measured(evidence: Evidence, measure: Measure | None) -> Evidence:
     if np.isnan(values).all() and np.isfinite(evidence.episodes["return"].to_numpy(float)).any():
         raise GengapError(
             f"no episode has a value of {measure.value!r}: evaluate again to record it"
+        )
+    sound = np.isfinite(evidence.episodes["return"].to_numpy(float))
+    if measure.value == TERMINATED and np.isnan(values[sound]).any():
+        raise GengapError(
+            "some episodes do not say whether they were terminated, as none of gengap 0.1 do: "
+            "evaluate again, with --forcerun evaluate"
         )
     rate = bool(np.isin(values[~np.isnan(values)], (0, 1)).all())
     families = {task: measure.on(each, rate) for task, each in evidence.scope.families.items()}

@@ -23,6 +23,12 @@ import click
     type=click.Choice(["dm_control", "shimmy"], case_sensitive=False),
     help="Shimmy sorts the parts of a dm_control observation by name.  [default: dm_control]",
 )
+@click.option(
+    "--record",
+    multiple=True,
+    metavar="KEY=HOW",
+    help="Keep a value of `info` by last (the default), sum, mean, min or max. May be repeated.",
+)
 @click.option("--families", metavar="STUDY", help="A study file that defines the task.")
 @click.option("--name", default="policy", show_default=True, help="In tables and figures.")
 @click.option("--workers", type=click.IntRange(1), help="Processes.  [default: one per core]")
@@ -35,6 +41,7 @@ def evaluate(
     action_repeat: int | None,
     normalization: str | None,
     observation_order: str | None,
+    record: tuple[str, ...],
     families: str | None,
     name: str,
     workers: int | None,
@@ -53,14 +60,16 @@ def evaluate(
         "observation_order": observation_order,
         "action_repeat": action_repeat,
     }
+    reductions = {key: how or "last" for key, _, how in (each.partition("=") for each in record)}
     stated = {
         "name": name,
         "tasks": task,
         "seeds": seed,
         "agents": {name: agent},
         "families": read_yaml(families).get("families", {}) if families else {},
-        "evaluation": {"episodes": episodes},
+        "evaluation": {"episodes": episodes, "record": reductions},
     }
     study = parse_study(stated, "gengap evaluate")
-    evaluate_directly(study, out, workers or len(os.sched_getaffinity(0)))
+    for notice in evaluate_directly(study, out, workers or len(os.sched_getaffinity(0))):
+        click.echo(notice)
     click.echo(f"Wrote {out / 'report.html'}")

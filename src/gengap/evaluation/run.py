@@ -38,11 +38,9 @@ def evaluate(job: Evaluation, policy: Policy | None = None, workers: int = 1) ->
     seeds = [evaluation_seed(job.seed, episode) for episode in range(job.episodes)]
     work = partial(_play_instance, job, world, controller, seeds)
 
-    outcomes = []
     played = _in_parallel(work, list(job.instances), workers)
-    for outcome in tqdm(played, job.task, len(job.instances), False, unit="instance", disable=None):
-        outcomes.append(outcome[:3])
-    return episode_table(job, seeds, outcomes)
+    shown = tqdm(played, job.task, len(job.instances), False, unit="instance", disable=None)
+    return episode_table(job, seeds, list(shown))
 
 
 def _play_instance(
@@ -66,13 +64,13 @@ def _play_all(
             length=np.zeros(count, np.int64),
             fault=np.full(count, f"training diverged: {cause}", object),
             terminated=np.zeros(count, bool),
-            recorded=np.full((count, 0), np.nan),
+            recorded=np.full((count, len(job.record)), np.nan),
         )
     size, outcomes = min(count, BATCH, world.max_slots or BATCH), []
     with closing(world.simulator(size)) as simulator:
         for batch in (seeds[start : start + size] for start in range(0, count, size)):
             player = _sampling(policy, batch) if job.sampled else policy
-            outcomes.append(play(world, simulator, player, point, batch))
+            outcomes.append(play(world, simulator, player, point, batch, record=job.record))
     return Outcome(*map(np.concatenate, zip(*outcomes, strict=True)))
 
 

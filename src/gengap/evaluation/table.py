@@ -28,6 +28,7 @@ COLUMNS = {
     "return": "float64",
     "length": "int64",
     "fault": "str",
+    "terminated": "boolean",  # missing in the tables of gengap 0.1
 }
 
 
@@ -38,10 +39,10 @@ def empty_table() -> pd.DataFrame:
 def episode_table(
     job: Evaluation, seeds: Sequence[int], outcomes: Sequence[Sequence[np.ndarray]]
 ) -> pd.DataFrame:
-    """`outcomes` holds the scores, lengths and faults on each of the job's instances."""
+    """`outcomes` holds a `rollout.Outcome` for each of the job's instances."""
     if not outcomes:
         return empty_table()
-    score, length, fault = map(np.concatenate, zip(*outcomes, strict=True))
+    score, length, fault, terminated, recorded = map(np.concatenate, zip(*outcomes, strict=True))
     table = pd.DataFrame(
         {
             "task": job.task,
@@ -53,6 +54,8 @@ def episode_table(
             "return": score,
             "length": length,
             "fault": fault,
+            "terminated": terminated,
+            **dict(zip(job.record, recorded.T, strict=True)),
         }
     ).astype(COLUMNS)
     table = table.join(_parameters(job), on="instance")
@@ -95,6 +98,8 @@ def described(table: pd.DataFrame, family: Family) -> pd.DataFrame:
     if not others and name != "scale" and not family.axes[name].categorical and nominal[name]:
         scales = {i: point[name] / nominal[name] for i, point in family.points.items()}
         table = table.assign(scale=instance.map(scales))
+    if "terminated" not in table:
+        table = table.assign(terminated=pd.Series(index=table.index, dtype=COLUMNS["terminated"]))
     weight = instance.map(family.weights).fillna(0)
     return table.assign(weight=weight, nominal=instance == family.nominal)
 

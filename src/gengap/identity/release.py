@@ -5,6 +5,7 @@ lists below are the settings that it had. They never change.
 """
 
 import hashlib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,9 @@ class _Later(LookupError):
 def training_fingerprint(training: Training) -> str | None:
     learner = training.learner
     network = getattr(learner.hyperparameters, "network", None)
+    values = {name: draw.uniform or draw.choices for name, draw in training.draws.items()}
+    if _was_misplayed(training.world, values):
+        return None
     try:
         settings = _only(learner.hyperparameters, _HYPERPARAMETERS[learner.algorithm])
         return fingerprint(
@@ -60,6 +64,10 @@ def training_fingerprint(training: Training) -> str | None:
 def evaluation_fingerprint(job: Evaluation, training: str | None) -> str | None:
     """`training` is the fingerprint in the `run.json` of a policy that the study trained."""
     files = job.source.policy, job.source.normalization, _module(job.world)
+    points = job.instances.values()
+    values = {name: [point[name] for point in points] for name in job.world.misplayed.except_at}
+    if job.world.misplayed.faults or _was_misplayed(job.world, values) or _missed_statistics(job):
+        return None
     try:
         return fingerprint(
             _only(job, "task agent seed world instances episodes sampled source")
@@ -73,8 +81,21 @@ def evaluation_fingerprint(job: Evaluation, training: str | None) -> str | None:
         return None
 
 
+def _was_misplayed(world: WorldSpec, values: Mapping[str, Sequence[Any]]) -> bool:
+    """Whether 0.1 played another environment than the user's, at any of these parameter values."""
+    right = world.misplayed.except_at
+    return world.misplayed.everywhere or any(set(values[x]) != {right[x]} for x in right)
+
+
+def _missed_statistics(job: Evaluation) -> bool:
+    """0.1 played a model of RL Baselines3 Zoo without the `VecNormalize` in the folder by it."""
+    policy = Path(job.source.policy or "")
+    unstated = policy.suffix.lower() == ".zip" and not job.source.normalization
+    return unstated and any(policy.parent.glob("*/vecnormalize.pkl"))
+
+
 def _only(section: Section, names: str) -> dict[str, Any]:
-    if section.stated().keys() - {*names.split(), "depends_on"}:
+    if section.stated().keys() - {*names.split(), "depends_on", "misplayed"}:
         raise _Later
     plain = section.plain()
     return {name: plain[name] for name in names.split()}

@@ -1,10 +1,11 @@
 """The built-in families: dm_control tasks with one model value scaled from 0.1 to 2."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gengap.errors import unknown
 from gengap.model import standard
 from gengap.model.axis import Axis
+from gengap.model.floors import FLOORS
 
 SCALES = tuple(tenths / 10 for tenths in range(1, 21))
 RETURNS = {"lowest_return": 0.0, "highest_return": 1000.0}
@@ -51,6 +52,11 @@ TASKS = (
     "manipulator-insert_peg",
     "point_mass-hard",
 )
+
+
+def facts(task: str) -> dict[str, Any]:
+    """What pre-flight would find out about the family of one of `TASKS`."""
+    return RETURNS | {"floor": FLOORS[task], "filmable": True}
 
 
 def scale_axis(task: str) -> Axis:

@@ -45,12 +45,16 @@ class Family(Section):
     lower_is_better: bool = False
     lowest_return: float | None = None
     highest_return: float | None = None
+    floor: float | None = None
+    """The better nominal return of zero and of random actions, where it was measured."""
     plan: Picks | None = None
     """Set where a budget runs only some instances. An agent that lacks scores is then estimated."""
     warnings: tuple[str, ...] = ()
     """What pre-flight found doubtful, but no reason to refuse."""
     reported: tuple[str, ...] = ()
     """The numbers that pre-flight saw in the environment's `info`, which a study can record."""
+    filmable: bool = False
+    """Whether its simulator draws pictures."""
 
     @model_validator(mode="before")
     @classmethod

@@ -6,6 +6,7 @@ from pydantic import model_validator
 
 from gengap.model.agent import Learner, PolicySource
 from gengap.model.fields import Count, Level, Section, Seed, fingerprint
+from gengap.model.record import Record
 from gengap.model.remedies import Curriculum
 from gengap.model.world import WorldSpec
 
@@ -48,6 +49,7 @@ class Job(Section):
         """The settings by which the result is known."""
         settings = self.stated()
         settings.pop("depends_on", None)
+        settings["world"].pop("misplayed", None)
         settings["world"]["action_repeat"] = self.world.repeat
         return settings
 
@@ -91,6 +93,7 @@ class Evaluation(Job):
     instances: dict[int, dict[str, Level]]
     episodes: Count
     sampled: bool = False
+    record: Record = {}
     source: PolicySource = PolicySource()
 
     def fingerprints(self) -> tuple[str, str]:

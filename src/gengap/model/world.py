@@ -8,6 +8,7 @@ from gengap.errors import GengapError, unknown
 from gengap.model.fields import (
     AnyCase,
     Count,
+    Level,
     Natural,
     NonNegative,
     Number,
@@ -79,6 +80,16 @@ class Link(Target):
         return self
 
 
+class Misplayed(Section):
+    """What gengap 0.1 got wrong in a world, so that the results which it stored are not kept."""
+
+    everywhere: bool = False
+    except_at: dict[str, Level] = {}
+    """It played the world rightly only where these parameters have these values."""
+    faults: bool = False
+    """It scored episodes that end in a fault. Its trainings stand."""
+
+
 class WorldSpec(Section):
     """All that a job needs to simulate any instance of a family."""
 
@@ -97,6 +108,8 @@ class WorldSpec(Section):
     """What is added to its observations. For training only: in play, the policy adds it."""
     shares_state: bool = False
     """Copies of the environment share state within a process, so they cannot play side by side."""
+    misplayed: Misplayed = Misplayed()
+    """Found by pre-flight. It decides no new result."""
 
     @property
     def simulator(self) -> SimulatorKind:

@@ -5,11 +5,12 @@ from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
-from gengap.errors import GengapError
+from gengap.errors import GengapError, unknown
 from gengap.identity.reads import Files
 from gengap.model.agent import PolicySource, TrainedAgent
 from gengap.model.family import Family
 from gengap.model.job import Evaluation, Training
+from gengap.model.measure import TERMINATED
 from gengap.model.run import MAX_RUNS, Layout, Run
 from gengap.study.schema import Study
 
@@ -29,7 +30,8 @@ class Design:
     def _check(self) -> None:
         """Refuse what can be seen to be wrong only now that the families are known."""
         study, families = self.study, self.families
-        study.analysis.check(families, study.agents)
+        self._check_record()
+        study.analysis.check(families, study.agents, self.recorded)
         if (baseline := study.analysis.normalize.baseline) is None:
             return
         for task in study.tasks:
@@ -39,6 +41,31 @@ class Design:
                     f"the baseline {baseline!r} must run on every instance of {task} that another "
                     "agent runs on: see its `tasks` and `budget`"
                 )
+
+    def _check_record(self) -> None:
+        reported = {key for family in self.families.values() for key in family.reported}
+        for key in self.study.evaluation.record:
+            if key not in reported:
+                raise GengapError(
+                    f"evaluation.record: {unknown('number in `info`', key, reported)} (random "
+                    "play must see it: give it in every episode, as 0 or false where need be)"
+                )
+            if any(key in family.axes for family in self.families.values()):
+                raise GengapError(
+                    f"evaluation.record: the column {key!r} is taken by a parameter: rename that"
+                )
+
+    def check_filmable(self, task: str) -> None:
+        if not (family := self.families[task]).filmable:
+            raise GengapError(
+                f"no video can be made of {task}: gengap films MuJoCo models, and "
+                f"{family.world.name} has none. Ask for other tasks' videos by their files"
+            )
+
+    @property
+    def recorded(self) -> tuple[str, ...]:
+        """The columns of the episode table that say what happened besides the return."""
+        return TERMINATED, *self.study.evaluation.record
 
     @property
     def warnings(self) -> list[str]:
@@ -120,6 +147,7 @@ class Design:
             instances={i: family.points[i] for i in self.evaluated_instances(run)},
             episodes=settings.episodes,
             sampled=can_sample and settings.actions == "sampled",
+            record=settings.record if family.reported else {},
             source=self.source(run),
             depends_on=self._depends_on(run),
         )

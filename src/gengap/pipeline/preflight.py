@@ -12,6 +12,7 @@ from gengap.analysis.approximation import plan
 from gengap.analysis.arrays import instance_table
 from gengap.errors import GengapError
 from gengap.identity import reads
+from gengap.model import builtin
 from gengap.model.agent import OutsideAgent, TrainedAgent
 from gengap.model.algorithms import DQN
 from gengap.model.family import Family
@@ -20,6 +21,7 @@ from gengap.policies.sources import controller_for
 from gengap.simulators import probe
 from gengap.simulators.base import World
 from gengap.simulators.build import build_family, build_world
+from gengap.simulators.floor import measured_floor
 from gengap.simulators.rollout import begin, checked_actions
 from gengap.study import Study
 from gengap.study.schema import Budget
@@ -46,9 +48,12 @@ def _try_family(study: Study, task: str) -> Family:
     definition = study.definition(task)
     world, family = build_family(definition)
     if task not in study.families:
-        return family
+        return family.model_copy(update=builtin.facts(task))
     verified = [name for name, parameter in definition.parameters.items() if parameter.verify]
-    return probe.tried_out(world, family, verified)
+    family = probe.tried_out(world, family, verified)
+    if family.world.shares_state:
+        world = build_world(family.world)
+    return family.model_copy(update={"floor": measured_floor(world, family)})
 
 
 def _unlike_seeds(study: Study, task: str, name: str) -> tuple[int, ...]:

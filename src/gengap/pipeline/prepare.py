@@ -15,7 +15,7 @@ from gengap.identity import reads
 from gengap.identity.digests import own_code
 from gengap.model.agent import TrainedAgent
 from gengap.model.algorithms import ALGORITHMS
-from gengap.model.builtin import RETURNS
+from gengap.model.builtin import facts
 from gengap.model.family import Family
 from gengap.model.fields import fingerprint
 from gengap.pipeline.design import Design
@@ -77,7 +77,7 @@ def tried(study: Study, task: str) -> Trial:
 def _known(study: Study, task: str) -> Trial | None:
     if _is_routine(study, task):
         family = spell_out(study.definition(task), lambda name: 1.0)
-        return Trial(family=family.model_copy(update=RETURNS))
+        return Trial(family=family.model_copy(update=facts(task)))
     try:
         trial = Trial.model_validate_json(_file(study, task).read_bytes())
     except (FileNotFoundError, ValidationError):

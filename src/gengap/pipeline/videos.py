@@ -27,7 +27,6 @@ def write_comparison(path: Path, family: Family, jobs: Mapping[str, Evaluation])
     panels = []
     for label, instance in (("nominal", family.nominal), ("worst", worst)):
         point = family.points[instance]
-        values = ", ".join(f"{name} {point[name]:g}" for name in family.varying())
         policy = controller_for(players[instance].source, world)(world, point)
-        panels.append((f"{label}: {values}", point, policy))
+        panels.append((f"{label}: {family.describe(instance)}", point, policy))
     write_video(path, world, panels, evaluation_seed(players[worst].seed, 0))

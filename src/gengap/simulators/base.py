@@ -110,6 +110,11 @@ class World(ABC):
         if spec.plays_alone:
             self.max_slots = 1
 
+    @property
+    def filmable(self) -> bool:
+        """Whether its simulators can `render`."""
+        return bool(self.bodies)
+
     @abstractmethod
     def stock_value(self, parameter: str) -> Any:
         """What a parameter that is not relative is when nothing sets it."""
@@ -126,6 +131,10 @@ class World(ABC):
         Pre-flight holds `simulator` against it. A world with a fast path of its own overrides this.
         """
         return self.simulator(1)
+
+    def edits_own_model(self) -> bool:
+        """Whether a constructor has been seen to edit a MuJoCo model that parameters set."""
+        return False
 
 
 class WrappedSimulator(Simulator):
@@ -170,6 +179,10 @@ class WrappedWorld(World):
         self.steps_together, self.bodies = inner.steps_together, inner.bodies
         self.observation_layout = inner.observation_layout
 
+    @property
+    def filmable(self) -> bool:
+        return self.inner.filmable
+
     def stock_value(self, parameter: str) -> Any:
         return self.inner.stock_value(parameter)
 
@@ -181,3 +194,6 @@ class WrappedWorld(World):
 
     def untouched(self) -> Simulator:
         return self.inner.untouched()
+
+    def edits_own_model(self) -> bool:
+        return self.inner.edits_own_model()

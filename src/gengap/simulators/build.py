@@ -36,6 +36,7 @@ def build_family(definition: FamilyDefinition) -> tuple[World, Family]:
         "lower_is_better": world.lower_is_better,
         "lowest_return": world.lowest_return,
         "highest_return": world.highest_return,
+        "filmable": world.filmable,
     }
     stated = definition.model_dump(include=set(facts), exclude_none=True)
     return world, family.model_copy(update=facts | stated)

@@ -69,6 +69,7 @@ class FamilyDefinition(_SimulatorKeys):
     weights: Annotated[Literal["uniform", "normal", "column"] | None, AnyCase] = None
     """Default: the file's `weight` column if it has one, and otherwise uniform."""
     lowest_return: Number | None = None
+    highest_return: Number | None = None
     lower_is_better: bool | None = None
     depends_on: Annotated[tuple[str, ...], OneOrMore] = ()
     """Globs of files that the simulator reads where gengap cannot see it."""
@@ -114,6 +115,9 @@ class FamilyDefinition(_SimulatorKeys):
     def _check(self) -> Self:
         if sum(getattr(self, kind) is not None for kind in SIMULATORS) != 1:
             raise GengapError(f"name the simulator with exactly one of: {', '.join(SIMULATORS)}")
+        bounds = self.lowest_return, self.highest_return
+        if bounds[0] is not None and bounds[1] is not None and bounds[0] >= bounds[1]:
+            raise GengapError("lowest_return must lie below highest_return")
         if not self.parameters:
             raise GengapError("a family needs parameters")
         if self.weights == "column" and not self.instances.csv:

@@ -8,6 +8,7 @@ from gengap.errors import GengapError
 from gengap.model.agent import AnyAgent, TrainedAgent, for_run, read_agent
 from gengap.model.builtin import task_name
 from gengap.model.fields import AnyCase, Count, Distinct, Name, OneOrMore, Section, Seed
+from gengap.model.record import Record
 from gengap.model.settings import AnalysisSettings
 from gengap.model.standard import FAMILIES
 from gengap.model.style import FigureSettings, Look, Naming, Style
@@ -27,6 +28,8 @@ class EvaluationSettings(Section):
     """Cores for one job."""
     transfer: bool = False
     """Evaluate the policies of `train_on: each` on every instance."""
+    record: Record = {}
+    """The values of `info` that become columns, and how each is reduced over an episode."""
 
 
 class Budget(Section):

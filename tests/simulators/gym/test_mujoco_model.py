@@ -11,6 +11,8 @@ from gymnasium.envs.mujoco import MujocoEnv
 
 import gengap
 from gengap.errors import GengapError
+from gengap.identity.release import evaluation_fingerprint
+from gengap.model.job import Evaluation
 from gengap.simulators.build import build_family
 from gengap.simulators.probe import tried_out
 from gengap.study.definition import FamilyDefinition
@@ -84,11 +86,17 @@ def laden_hopper():
     return env
 
 
+def watchful_hopper():
+    env = gym.make("Hopper-v5")
+    env.unwrapped.joints = env.unwrapped.data.qpos[3:]
+    return env
+
+
 @pytest.fixture(autouse=True)
 def importable(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     Path("sled.xml").write_text(SLED)
-    for thing in (Sled, Rebuilt, Reloaded, laden_hopper):
+    for thing in (Sled, Rebuilt, Reloaded, laden_hopper, watchful_hopper):
         monkeypatch.setattr(toys, thing.__name__, thing, raising=False)
 
 
@@ -150,7 +158,7 @@ def test_a_reset_may_edit_what_no_parameter_sets():
 
 
 def test_an_edit_that_changes_the_models_layout_keeps_them_too():
-    task = family(OFF_CENTRE, [0.01], cargo=1)
+    task = family(OFF_CENTRE | {"verify": False}, [0.01], cargo=1)  # the sled cannot turn
     assert speeds(task) == pytest.approx({0.01: 4 - 1.962, 0: 4 - 1.962}, rel=0.02)
     assert gengap.make(task, p=0.01).reset(seed=0)[0][0] == 7
 
@@ -179,3 +187,32 @@ LOADABLE["parameters"]["cargo"] = {"values": [0.0, 1.0]}
 def test_what_cannot_be_kept_is_refused(task, message):
     with pytest.raises(GengapError, match=message):
         tried_out(*build_family(FamilyDefinition(**task)), ["p"])
+
+
+@pytest.mark.parametrize(
+    ("task", "was_right"),
+    [
+        ({"gymnasium": "Hopper-v5", "parameters": {"p": GRAVITY | {"values": 5.0}}}, True),
+        (family(GRAVITY, [5.0], "laden_hopper"), False),
+        (family(GRAVITY, [5.0]), False),  # its constructor moves the start
+        (family(GRAVITY, [5.0], "watchful_hopper"), False),
+    ],
+)
+def test_results_of_0_1_are_kept_only_where_it_lost_no_edit(task, was_right):
+    found = tried_out(*build_family(FamilyDefinition(**task)), [])
+    assert known_to_0_1(found.world, found.points) == was_right
+
+
+@pytest.mark.parametrize("relative", [True, False])
+def test_results_of_0_1_are_kept_only_where_it_set_both_frictions(relative):
+    task = family({"mujoco": "pair.friction", "relative": relative}, [0.5])
+    found = tried_out(*build_family(FamilyDefinition(**task)), [])
+    misplayed = found.world.misplayed.model_copy(update={"everywhere": False})  # its start is moved
+    world = found.world.model_copy(update={"misplayed": misplayed})
+    assert known_to_0_1(world, found.points) == relative
+    assert known_to_0_1(world, {1: found.points[found.nominal]})
+
+
+def known_to_0_1(world, points):
+    job = Evaluation(task="t", agent="a", seed=0, world=world, instances=points, episodes=1)
+    return evaluation_fingerprint(job, None) is not None

@@ -85,6 +85,8 @@ class ModelEditor:
         self._edit_at = lru_cache(1)(self._work_out)  # the slots of an evaluation share a point
         self._edits = [each for each in targets.values() if each.mujoco]
         self._checked: list[set[int]] = []
+        self.saw_edits = False
+        """Whether any constructor has done something that a new model would lose."""
         self._stock = self._authored = stock = self._authored_in(env.unwrapped)
         nudged = {each: arrays(mjcf.nudged_model(stock.load, each)) for each in self._edits}
         # Then the nominal model is replaced as well, so that pre-flight sees what that does.
@@ -99,6 +101,7 @@ class ModelEditor:
 
     def _authored_in(self, env: Any) -> "_AuthoredModel":
         authored = _AuthoredModel(env)
+        self.saw_edits |= authored.is_edited or _has_own_start(env) or _keeps_views(env)
         if authored.pinned not in self._checked:
             for target in self._edits:
                 authored.check_masses(target)
@@ -151,7 +154,7 @@ class _AuthoredModel:
                 "parameters cannot edit it: vary an `argument` of its constructor instead"
             )
         edits = differences(self._base, self._live)
-        self.pinned = _bodies_in(edits)
+        self.is_edited, self.pinned = bool(edits), _bodies_in(edits)
         if edits:
             pin_inertials(self._spec, self.pinned)
             compiled(self._spec)
@@ -194,6 +197,21 @@ class _AuthoredModel:
             f"the constructor of {self._name} and a `mujoco` parameter both set {what}: "
             f"{advice}move the constructor's edit into the XML file, or vary an `argument` instead"
         )
+
+
+def _has_own_start(env: Any) -> bool:
+    return bool((env.init_qpos != env.model.qpos0).any())
+
+
+def _keeps_views(env: Any) -> bool:
+    """Whether an attribute refers into the model or the data, as `data.body("torso")` does."""
+    return any(_is_mujocos(x) for name, x in vars(env).items() if name not in ("model", "data"))
+
+
+def _is_mujocos(thing: object) -> bool:
+    if isinstance(thing, np.ndarray):
+        return _is_mujocos(thing.base)
+    return type(thing).__name__ == "PyCapsule" or type(thing).__module__ == "mujoco._structs"
 
 
 def _undone_by_reset(env: Any, changes: Fields) -> str | None:

@@ -14,6 +14,7 @@ from gymnasium.envs.classic_control import CartPoleEnv
 from gymnasium.envs.registration import load_env_creator
 
 from gengap.errors import GengapError, unknown
+from gengap.identity import reads
 from gengap.model.world import WorldSpec
 from gengap.plugins import import_object
 from gengap.simulators.base import MAX_STEPS, Point, Simulator, World, point_text
@@ -65,6 +66,7 @@ class GymWorld(World):
             for name, each in targets.items()
             if each.attribute
         }
+        self._editor: Any = None
         if any(target.mujoco for target in targets.values()):
             from gengap.simulators.gym.mujoco_model import ModelEditor
 
@@ -91,7 +93,10 @@ class GymWorld(World):
             from gengap.simulators.gym.simulator import GymSimulator
 
             GymSimulator.make_room()
-        return self._construct(**deepcopy(self.spec.arguments) | arguments)  # it may edit them
+        env = self._construct(**deepcopy(self.spec.arguments) | arguments)  # it may edit them
+        if model_file := getattr(env.unwrapped, "fullpath", None):
+            reads.note(model_file)  # MuJoCo opens it where Python cannot see
+        return env
 
     def _arguments(self, point: Point) -> dict[str, Any]:
         arguments = {}
@@ -157,6 +162,9 @@ class GymWorld(World):
 
     def untouched(self) -> Simulator:
         return self._one_per_slot(lambda _: self._build({}), 1)
+
+    def edits_own_model(self) -> bool:
+        return self._editor is not None and self._editor.saw_edits
 
     def _one_per_slot(self, environment: Callable[[Point], gym.Env], slots: int) -> Simulator:
         from gengap.simulators.gym.simulator import GymSimulator

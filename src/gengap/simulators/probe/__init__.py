@@ -1,7 +1,6 @@
 """Random play that shows a family's mistakes before any job starts."""
 
 from collections.abc import Collection
-from contextlib import closing
 
 import numpy as np
 from gymnasium import spaces
@@ -13,8 +12,8 @@ from gengap.simulators.base import Point, World
 from gengap.simulators.probe import fidelity
 from gengap.simulators.probe.effects import check_effect
 from gengap.simulators.probe.fidelity import check_repeatable
-from gengap.simulators.probe.trial import WHOLE, naming, random_play, trace
-from gengap.simulators.recording import numbers_in
+from gengap.simulators.probe.trial import WHOLE, naming, trace
+from gengap.simulators.probe.witness import Witness
 
 
 def tried_out(world: World, family: Family, verified: Collection[str]) -> Family:
@@ -22,9 +21,9 @@ def tried_out(world: World, family: Family, verified: Collection[str]) -> Family
 
     Its `world` may have changed: build it anew before playing several episodes at once.
     """
-    nominal, warnings = family.points[family.nominal], []
+    world, nominal, warnings = Witness(world), family.points[family.nominal], []
     with naming(family, nominal):
-        reported = _reported(world, nominal)
+        check_playable(world, nominal)
         check_repeatable(world, nominal)
         if fidelity.remembers_episodes(world, nominal):
             warnings.append(
@@ -34,24 +33,22 @@ def tried_out(world: World, family: Family, verified: Collection[str]) -> Family
     fidelity.check_untouched(world, family)
     for name in filter(verified.__contains__, family.varying()):
         warnings += check_effect(world, family, name)
-    spec = family.world
-    if fidelity.shares_state(world, family):
-        spec = spec.model_copy(update={"shares_state": True})
+    shared = fidelity.shares_state(world, family)
+    if shared:
         warnings.append(
             "copies of the environment share state within a process, so each process plays one "
             "episode at a time (state shares_state: true to accept that)"
         )
-    found = {"world": spec, "warnings": (*family.warnings, *warnings), "reported": reported}
+    habits = {
+        "shares_state": shared or family.world.shares_state,
+        "misplayed": fidelity.misplayed_by_release(world),
+    }
+    found = {
+        "world": family.world.model_copy(update=habits),
+        "warnings": (*family.warnings, *warnings),
+        "reported": tuple(sorted(world.reported)),
+    }
     return family.model_copy(update=found)
-
-
-def _reported(world: World, point: Point) -> tuple[str, ...]:
-    """The names of the numbers in the `info` of one whole episode."""
-    names: set[str] = set()
-    with closing(world.simulator(1)) as simulator:
-        for _ in random_play(world, simulator, point, 0, WHOLE):
-            names.update(*map(numbers_in, simulator.infos(0)))
-    return tuple(sorted(names))
 
 
 def check_algorithm(algorithm: str, actions: spaces.Space) -> None:

@@ -8,8 +8,10 @@ import numpy as np
 
 from gengap.errors import GengapError
 from gengap.model.family import Family
+from gengap.model.world import Misplayed
 from gengap.simulators.base import Point, World
 from gengap.simulators.probe.trial import joined, landmarks, naming, random_play, same, trace
+from gengap.simulators.probe.witness import Witness
 
 _STEPS = 1000
 _SHARED_STEPS = 200
@@ -29,10 +31,7 @@ def _unrepeatable() -> GengapError:
 
 def check_untouched(world: World, family: Family) -> None:
     """With every parameter at its stock value, the world must equal the environment left alone."""
-    stock = {}
-    for name, target in family.world.targets.items():
-        with suppress(GengapError):  # one without a stock value stays unset
-            stock[name] = 1.0 if target.relative else world.stock_value(name)
+    stock = _stock_point(world)
     with closing(world.untouched()) as simulator:
         theirs = list(random_play(world, simulator, {}, 1, _STEPS))
     with closing(world.simulator(1)) as simulator:
@@ -45,6 +44,31 @@ def check_untouched(world: World, family: Family) -> None:
                 "set up, such as a reference to the MuJoCo model or data: read it anew at each "
                 "use, or vary an `argument` of the constructor instead"
             )
+
+
+def _stock_point(world: World) -> Point:
+    stock = {}
+    for name, target in world.spec.targets.items():
+        with suppress(GengapError):  # one without a stock value stays unset
+            stock[name] = 1.0 if target.relative else world.stock_value(name)
+    return stock
+
+
+def misplayed_by_release(world: Witness) -> Misplayed:
+    """gengap 0.1 lost a constructor's edits to its MuJoCo model, gave a `pair.friction` to one of
+    the two directions, and scored episodes with NaN observations. Ask once the world is played."""
+    stock = _stock_point(world)
+    frictions = [
+        name
+        for name, target in world.spec.targets.items()
+        if str(target.mujoco).lower() == "pair.friction"
+        and not (target.components or target.relative)
+    ]
+    return Misplayed(
+        everywhere=world.edits_own_model() or not stock.keys() >= set(frictions),
+        except_at={name: stock[name] for name in frictions if name in stock},
+        faults=world.saw_nan,
+    )
 
 
 def remembers_episodes(world: World, point: Point) -> bool:
