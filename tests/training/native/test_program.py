@@ -61,6 +61,25 @@ def test_products_of_any_shape_and_layout():
     assert_compiles(products, torch.randn(170, 170), torch.randn(170, 170), rtol=1e-4, atol=1e-4)
 
 
+def test_skipping_zeros_changes_no_bit_of_a_product():
+    """The first rows decide whether zeros are skipped, so filling them turns that off."""
+
+    def products(a, b):
+        sides = [(a[:70, :128], b), (a.T[:64, :64], b[:64, :64]), (a[:64, :64], b.T[:64, :64])]
+        return [left @ right for left, right in sides] + [a[:9, :64] @ b[:64, :3]]
+
+    a, b = (torch.randn(130, 130) - 1).relu(), torch.randn(128, 128)
+    assert_compiles(products, a, b, rtol=1e-4, atol=1e-4)
+    tape = record(products, a, b)
+    program = Program(tape, Libraries().load)
+    program()
+    sparse = [each[8:].clone() for each in tape.result]
+    a[:8] = 1
+    program()
+    assert torch.equal(tape.result[0][8:], sparse[0])
+    assert torch.equal(tape.result[2][8:], sparse[2])
+
+
 def test_reductions_views_and_changes_in_place():
     def function(x, state):
         total = torch.zeros(5, 5)

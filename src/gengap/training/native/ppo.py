@@ -86,7 +86,9 @@ class PPO(NativeTrainer):
         """Advantages and returns, as columns. At a time limit the next value still counts."""
         gamma, shape = self.settings.gamma, steps.reward.shape
         value = self.value(observation).reshape(shape)
-        next_value = self.value(steps.observation.reshape(observation.shape)).reshape(shape)
+        next_value, unseen = np.roll(value, -1, axis=0), steps.truncated.copy()
+        unseen[-1] = True  # elsewhere the next observation is the next row's, or does not count
+        next_value[unseen] = self.value(steps.observation[unseen])
         td_error = steps.reward + gamma * ~steps.terminated * next_value - value
         ended = steps.terminated | steps.truncated
         advantage = losses.advantages(td_error, ended, gamma * self.settings.gae_lambda)
