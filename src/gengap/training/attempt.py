@@ -166,11 +166,13 @@ class Attempt:
         self.log.warning(warning)
 
     def _record(self) -> dict[str, Any]:
+        notes = self.trainer.notes()
+        warnings = list(dict.fromkeys([*self.warnings, *notes.pop("warnings", ())]))
         return {
             "format": FORMAT,
             "status": "diverged" if self.divergence else "finished",
             "cause": self.divergence,
-            "warnings": self.warnings,
+            "warnings": warnings,
             "steps": int(self.trainer.steps),
             "seconds": round(self.seconds, 2),
             "resumed_at": self.resumed_at,
@@ -179,7 +181,7 @@ class Attempt:
             "host": socket.gethostname(),
             "device": self.machine.device,
             "threads": self.machine.threads,
-            "notes": self.trainer.notes(),
+            "notes": notes,
             "fingerprint": self.training.fingerprint,
             "settings": self.training.plain(),
             "versions": versions(),

@@ -48,7 +48,7 @@ class Trainer(Protocol):
         """Write the present policy as a policy file."""
 
     def notes(self) -> dict[str, Any]:
-        """Facts for `run.json`, such as whether the update was compiled."""
+        """Facts for `run.json`, such as whether the update was compiled, and any `warnings`."""
 
     def close(self) -> None: ...
 

@@ -16,7 +16,7 @@ from native_toys import (
 
 from gengap.errors import DivergedError
 from gengap.model.job import Draw
-from gengap.model.world import Target
+from gengap.model.world import Target, WorldSpec
 from gengap.simulators.build import build_world
 from gengap.simulators.gym.world import GymWorld
 from gengap.training.engine import Machine
@@ -100,6 +100,27 @@ def test_runs_share_one_call_of_the_simulator():
     simulator.step = lambda slots, actions: rows.append(len(slots)) or step(slots, actions)
     population.advance([population.add(run) for run in runs])
     assert rows == [3 * 8] * 8
+
+
+def test_updates_that_cannot_be_stacked_say_why_once_and_run_on_the_cpu(monkeypatch, caplog):
+    def exhausted(_):
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    monkeypatch.setattr(torch, "vmap", exhausted)
+    runs = varied("Follow", "ppo", 256, [1.0, 0.5])
+    trainers, _ = together(runs, STACKED)
+    assert caplog.text.count("CUDA out of memory") == 1
+    assert "GPU NOT USED" in trainers[1].notes()["warnings"][0]
+    assert torch.equal(weights(trainers[1]), weights(trained(runs[1])))
+
+
+def test_physics_beside_a_gpu_takes_the_jobs_cores_and_changes_no_number():
+    world = WorldSpec(kind="dm_control", name="cartpole-swingup")
+    run = training("Follow", "ppo", 64, envs=2).model_copy(update={"world": world})
+    runs = [run, run.model_copy(update={"seed": 1})]
+    one, two = (together(runs, Machine(STACKED.device, threads))[0][1] for threads in (1, 2))
+    assert two._population.simulator.inner._scene.nthread == 2
+    assert torch.equal(weights(one), weights(two))
 
 
 @pytest.mark.parametrize("machine", [Machine(), STACKED])

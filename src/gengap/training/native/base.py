@@ -154,7 +154,8 @@ class NativeTrainer(ABC):
 
     def notes(self) -> dict[str, Any]:
         counts = {"envs": self.stream.size, "updates": self.updates}
-        return self.apply_update.notes | counts | {"population": self._population.size}
+        shared = {"population": self._population.size, "warnings": self._population.warnings}
+        return self.apply_update.notes | counts | shared
 
     def close(self) -> None:
         self.stream.close()

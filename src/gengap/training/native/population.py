@@ -53,9 +53,9 @@ class Population:
         if settings.compile is None and updates < COMPILE_FROM:
             self.uncompiled = f"{updates:,} updates would not repay compiling"
         self.captures = self.device == "cuda" and settings.compile is not False
-        self.libraries = Libraries()
-        self._stacks: dict[str, Stack] = {}
-        self._warned: set[str] = set()
+        self.libraries = Libraries(self.warn)
+        self.warnings: list[str] = []
+        self._stacks: dict[str, Stack | None] = {}
 
     def add(self, training: Training) -> NativeTrainer:
         with one_thread(), seeded(training.seed):
@@ -64,16 +64,18 @@ class Population:
     def advance(self, trainers: Sequence[Any]) -> list[list[Episode] | Exception]:
         return advance_together(trainers)
 
-    def stack_for(self, recipe: Recipe, example: list[Tensor]) -> Stack:
+    def stack_for(self, recipe: Recipe, example: list[Tensor]) -> Stack | None:
+        """Only the first run to ask hears the `CompileError` of a stack that cannot be made."""
         if (text := repr(recipe)) not in self._stacks:
+            self._stacks[text] = None
             self._stacks[text] = Stack(recipe, example, self.size, self.device, self.captures)
         return self._stacks[text]
 
-    def warn_uncompiled(self, cause: str) -> None:
+    def warn(self, warning: str) -> None:
         """Once, however many runs meet it."""
-        if cause not in self._warned:
-            log.warning("Training runs uncompiled on the CPU, many times slower: %s", cause)
-            self._warned.add(cause)
+        if warning not in self.warnings:
+            log.warning("%s", warning)
+            self.warnings.append(warning)
 
     def close(self) -> None:
         if self.simulator:

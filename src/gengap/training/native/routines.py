@@ -47,16 +47,13 @@ class Routine:
             tape = record(self._function, *tensors)
             program = Program(tape, libraries.load)
         except CompileError as error:
-            self._give_up(error)
+            self._population.warn(f"Training runs uncompiled, many times slower: {error}")
+            self._run = self._op_by_op
+            self.notes = {"compiled": False, "uncompiled_because": str(error)}
         else:
             self._run = _on_arrays(program, tensors, tape.result)
             self._note("C++", start, from_cache=libraries.all_cached)
         return self._run(*inputs)
-
-    def _give_up(self, error: CompileError) -> None:
-        self._population.warn_uncompiled(str(error))
-        self._run = self._op_by_op
-        self.notes = {"compiled": False, "uncompiled_because": str(error)}
 
     def _note(self, form: str, start: float, **more: Any) -> None:
         seconds = round(time.perf_counter() - start, 2)
@@ -97,9 +94,11 @@ class Update(Routine):
         start = time.perf_counter()
         try:
             recipe, held = Recipe.of(record(self._function, *inputs), inputs)
-            self._stacked = self._population.stack_for(recipe, inputs + held), held
+            stack = self._population.stack_for(recipe, inputs + held)
         except CompileError as error:
-            self._give_up(error)
-        else:
+            self._population.warn(f"GPU NOT USED: updates run on the CPU, because {error}")
+            return
+        if stack:
+            self._stacked = stack, held
             if self._population.captures:
                 self._note("CUDA graph", start)

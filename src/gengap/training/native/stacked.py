@@ -34,12 +34,16 @@ class Recipe(NamedTuple):
     """The inputs, then what the run holds: weights, moments and constants."""
     changed: list[int]
     """Which of the held ones an update changes."""
+    spent: dict[int, list[int]]
+    """By call, the tensors that no later one needs, so that their memory is used again."""
 
     @classmethod
     def of(cls, tape: Tape, inputs: list[Tensor]) -> tuple["Recipe", list[Tensor]]:
         """The recipe, and the tensors that this run holds."""
         known: dict[Any, Numbered] = {}
         given: dict[Numbered, Tensor] = {}
+        calls: list[Any] = []
+        last_use: dict[int, int] = {}
 
         def number(tensor: Tensor, is_result: bool = False) -> Numbered:
             view = tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.dtype
@@ -49,27 +53,32 @@ class Recipe(NamedTuple):
                     if block(tensor) in tape.made:
                         raise CompileError("it takes a view of a tensor behind torch's back")
                     given[known[view]] = tensor
+            last_use[known[view].number] = len(calls)
             return known[view]
 
         for each in inputs:
             number(each)
-        calls = []
         for op, args, kwargs, result, _ in tape.calls:
             args, kwargs = replaced((args, kwargs), Tensor, number)
             calls.append((op, args, kwargs, [number(each, True) for each in tensors_in(result)]))
         held = list(given.values())[len(inputs) :]
         written = {block(each) for call in tape.calls for each in call.changes}
         changed = [index for index, each in enumerate(held) if block(each) in written]
-        return cls(calls, list(given), changed), held
+        spent = defaultdict(list)
+        for name, call in last_use.items():
+            spent[call].append(name)
+        return cls(calls, list(given), changed, dict(spent)), held
 
     def follow(self, *given: Tensor) -> tuple[Tensor]:
         values = {name.number: tensor for name, tensor in zip(self.given, given, strict=True)}
-        for op, args, kwargs, results in self.calls:
+        for call, (op, args, kwargs, results) in enumerate(self.calls):
             args, kwargs = replaced((args, kwargs), Numbered, lambda name: values[name.number])
             if "device" in kwargs:
                 kwargs = kwargs | {"device": given[0].device}
             tensors = tensors_in(op(*args, **kwargs))
             values.update(zip((name.number for name in results), tensors, strict=True))
+            for number in self.spent.get(call, ()):
+                del values[number]
         return (given[0],)  # vmap wants a result
 
 
@@ -86,15 +95,16 @@ class Stack:
         self, recipe: Recipe, example: list[Tensor], runs: int, device: str, capture: bool
     ) -> None:
         self._recipe, self._device = recipe, device
-        self._tensors = [torch.stack([each] * runs).to(device) for each in example]
         self._update: Callable[[], object] = lambda: torch.vmap(recipe.follow)(*self._tensors)
         try:
+            self._tensors: list[Tensor] = [torch.stack([x] * runs).to(device) for x in example]
             if capture:
                 self._update = _captured(self._update)
             else:
                 self._update()
         except RuntimeError as error:
-            raise CompileError(f"it cannot run stacked on {device}: {error}") from error
+            cause = str(error).partition("\n")[0]
+            raise CompileError(f"{runs} cannot be stacked on {device}: {cause}") from error
 
     def serve(self, orders: list[Order]) -> list[None]:
         by_count: dict[int, list[Order]] = defaultdict(list)

@@ -13,6 +13,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -37,8 +38,8 @@ def cache_directory() -> Path:
 class Libraries:
     """Those of one population. Each is looked for, built or given up on only once."""
 
-    def __init__(self) -> None:
-        self.all_cached = True
+    def __init__(self, warn: Callable[[str], None] = log.warning) -> None:
+        self.all_cached, self._warn = True, warn
         self._outcomes: dict[str, ctypes.CDLL | CompileError] = {}
 
     def load(self, source: str) -> ctypes.CDLL:
@@ -71,11 +72,9 @@ class Libraries:
                 log.info("Compiled %s", cached)
                 return ctypes.CDLL(str(cached))
             except OSError as error:
-                log.warning(
-                    "Every job compiles anew, because the cache %s cannot be used: %s. "
-                    "Name another folder in GENGAP_CACHE.",
-                    cached.parent,
-                    error,
+                self._warn(
+                    f"Every job compiles anew, because the cache {cached.parent} cannot be used: "
+                    f"{error.strerror or error}. Name another folder in GENGAP_CACHE."
                 )
                 return ctypes.CDLL(str(built))
 
@@ -94,4 +93,7 @@ def _compile(source: str, library: Path) -> None:
     if done.returncode:
         lines = done.stderr.strip().splitlines()
         cause = "; ".join(([line for line in lines if "error" in line] or lines)[:3])
-        raise CompileError(f"{compiler} failed with status {done.returncode}: {cause}")
+        raise CompileError(
+            f"{compiler} failed with status {done.returncode}: {cause or 'it gave no message'} "
+            "(it must be a GCC or Clang that knows C++17; name another in CXX)"
+        )
