@@ -44,7 +44,10 @@ def test_one_row_adds_an_algorithm_to_one_engine(monkeypatch):
         WorldSpec(kind="python", name="x:y"),
         learner.model_copy(update={"algorithm": "sac"}),
     )
-    assert resources.training(world, learner).runtime < resources.training(world, sac).runtime
+    assert (
+        resources.training(world.effort, learner).runtime
+        < resources.training(world.effort, sac).runtime
+    )
     with pytest.raises(ValueError, match="new needs engine: native"):
         Learner(algorithm="new", steps=1)
     with pytest.raises(ValueError, match="choose from: ppo, dqn, new"):

@@ -4,8 +4,8 @@ from gengap.model.agent import Learner
 from gengap.model.world import WorldSpec
 from gengap.pipeline import resources
 
-CARTPOLE = WorldSpec(kind="dm_control", name="cartpole-swingup")
-HUMANOID = WorldSpec(kind="dm_control", name="humanoid-run")
+CARTPOLE = WorldSpec(kind="dm_control", name="cartpole-swingup").effort
+HUMANOID = WorldSpec(kind="dm_control", name="humanoid-run").effort
 
 
 def needs(world=CARTPOLE, attempt=1, **changes):

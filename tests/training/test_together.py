@@ -1,12 +1,19 @@
 """The runs of one job: each ends with the files and the record that it would have alone."""
 
+import resource
 import sys
 from pathlib import Path
 
 import pytest
 
 from gengap.model.job import Training
+from gengap.model.simulators import Effort
+from gengap.pipeline import resources
+from gengap.processes import apart
+from gengap.training.attempt import Attempt
 from gengap.training.directory import RunDirectory
+from gengap.training.engine import Machine
+from gengap.training.native import Population
 from gengap.training.run import train, train_together
 
 QUICK = {"hidden": [8], "envs": 2, "batch_size": 32, "rollout_steps": 64, "epochs": 1}
@@ -33,6 +40,17 @@ class Solitary(toys.Follow):
 
     cue = property(lambda _: Solitary.shared, lambda _, cue: setattr(Solitary, "shared", cue))
 '''
+WIDE = """
+import gymnasium, numpy, toys
+
+class Wide(toys.Follow):
+    observation_space = gymnasium.spaces.Box(-9, 9, (2000,))
+
+    cue = 0
+
+    def _observe(self):
+        return numpy.ones(2000, numpy.float32)
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -104,6 +122,42 @@ def test_copies_that_share_state_take_turns():
     runs = runs_on(own_world(SOLITARY, "Solitary", "gain", shares_state=True), [1.0, 0.5])
     assert not train_together(runs)
     assert_as_alone(runs, *runs)
+
+
+def test_a_missing_compiler_is_a_warning_of_each_run(monkeypatch):
+    monkeypatch.setenv("GENGAP_CACHE", "cache")
+    monkeypatch.setenv("CXX", "absent++")
+    assert not train_together(runs_on(PENDULUM, [0.05, 0.1]), study_runs=500)
+    for folder in ("run-0", "run-1"):
+        (warning,) = record(folder)["warnings"]
+        assert "no C++ compiler (absent++)" in warning
+
+
+def test_a_job_that_resumes_and_saves_stays_within_the_memory_that_it_asks_for():
+    """Apart from the libraries, which are loaded already. Each replay buffer has 64 MB."""
+    settings = {"hidden": [8], "envs": 64, "learning_starts": 4096}
+    learner = LEARNER | {"algorithm": "sac", "steps": 4096, "hyperparameters": settings}
+    runs = runs_on(own_world(WIDE, "Wide", "gain"), [1.0] * 4, learner)
+
+    def peak_growth():
+        Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        population = Population(runs[Path("run-0")], Machine(), len(runs), len(runs))
+        attempts = [
+            Attempt(run, RunDirectory(path), population.add(run), Machine(), [], True)
+            for path, run in runs.items()
+        ]
+        while not attempts[0].has_ended:
+            moments = population.advance([each.trainer for each in attempts])
+            for attempt, moment in zip(attempts, moments, strict=True):
+                attempt.take(moment, 0)
+        attempts[0].save(), attempts[0].resume()
+        return (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1000
+
+    task, learner = Effort(0, 2000, action_size=1), runs[Path("run-0")].learner
+    nothing = resources.training(Effort(0, 1), learner, runs=0).mem_mb
+    asked = resources.training(task, learner, runs=len(runs)).mem_mb - nothing
+    assert asked / 2 < apart(peak_growth) < asked
 
 
 @pytest.mark.parametrize(("study_runs", "compiled"), [(2, False), (500, True)])

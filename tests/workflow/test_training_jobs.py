@@ -83,7 +83,7 @@ def test_only_the_user_has_a_finished_run_trained_again(tmp_path):
     [
         (["--cores", "2"], 2),
         (["--cores", "2", "--config", "runs_per_job=5"], 3),
-        (["--cores", "1", "--set-resources", "train:mem=2.6GB"], 2),
+        (["--cores", "1", "--set-resources", "train:mem=2.7GB"], 2),
         (["--profile", "slurm"], 1),
         (["--profile", "slurm", "--set-resources", "train:runtime=10m"], 12),
     ],

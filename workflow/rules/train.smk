@@ -18,7 +18,9 @@ rule train:
     params:
         members=TRAIN.members,
         agent=lambda wildcards: STUDY.agents[wildcards.agent],
-        study_runs=lambda wildcards: len(DESIGN.groups[wildcards.task, wildcards.agent]),
+        study_runs=lambda wildcards: AGENDA.packer.sharing_a_library(
+            wildcards.task, wildcards.agent
+        ),
         submitted=not HEAD.decides,
     script:
         "../scripts/train.py"

@@ -55,6 +55,8 @@ class Family(Section):
     """The numbers that pre-flight saw in the environment's `info`, which a study can record."""
     filmable: bool = False
     """Whether its simulator draws pictures."""
+    sizes: tuple[int, int] | None = None
+    """How many numbers an observation and an action have, which jobs are sized by."""
 
     @model_validator(mode="before")
     @classmethod

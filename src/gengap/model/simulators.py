@@ -10,6 +10,7 @@ class Effort(NamedTuple):
     step_seconds: float
     observation_size: int = 64
     episode_steps: int = 500
+    action_size: int = 8
 
 
 class SimulatorKind(NamedTuple):

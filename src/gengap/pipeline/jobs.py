@@ -58,7 +58,7 @@ def train_members(
     submitted: bool,
     shared_log: Path,
 ) -> None:
-    """`study_runs` is how many runs of this agent and task the study has. `submitted` says that
+    """`study_runs` is how many runs of the study one compile would serve. `submitted` says that
     this is a cluster's job, which may have a time limit."""
     interval = agent.checkpoint_seconds
     if submitted:

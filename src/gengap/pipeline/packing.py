@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import groupby
 from math import ceil
 from typing import Literal, NamedTuple
@@ -9,6 +10,7 @@ from typing import Literal, NamedTuple
 from gengap.errors import GengapError
 from gengap.model.agent import TrainedAgent
 from gengap.model.run import Run
+from gengap.model.simulators import Effort
 from gengap.pipeline import resources
 from gengap.pipeline.design import Design
 from gengap.pipeline.resources import Needs
@@ -16,6 +18,11 @@ from gengap.pipeline.resources import Needs
 Stage = Literal["train", "evaluate"]
 MAX_RUNS = 256
 """In one job, unless `runs_per_job` says otherwise."""
+AMPLE_SECONDS = 1200
+"""Of work in one job. Beyond it starting up is negligible, and long jobs leave cores idle at the
+end of a study."""
+_SHAPING = {"hidden", "activation", "batch_size", "network", "twin_q", "policy_delay"}
+"""The hyperparameters that are more than a constant in a compiled update."""
 
 
 class Room(NamedTuple):
@@ -99,12 +106,41 @@ class Packer:
     def needs(self, stage: Stage, runs: tuple[Run, ...], attempt: int = 1) -> Needs:
         run, study = runs[0], self.design.study
         agent, threads = study.agents[run.agent], self.threads(stage, run)
-        world = self.design.families[run.task].world
+        task = self.effort(run.task)
         if stage == "train" and isinstance(agent, TrainedAgent):
-            return resources.training(world, agent, attempt, threads, len(runs))
+            seen = agent.observe.history * (task.observation_size + task.action_size)
+            task = task._replace(observation_size=seen - task.action_size)
+            return resources.training(task, agent, attempt, threads, len(runs))
         episodes = len(self.design.evaluated_instances(run)) * study.evaluation.episodes
         share = episodes // study.evaluation.jobs
-        return resources.evaluation(world, share, attempt, threads, len(runs))
+        return resources.evaluation(task, share, attempt, threads, len(runs))
+
+    def effort(self, task: str) -> Effort:
+        """The table's rate for its simulator, with the sizes that pre-flight found."""
+        family = self.design.families[task]
+        if not family.sizes:
+            return family.world.effort
+        observation, action = family.sizes
+        return family.world.effort._replace(observation_size=observation, action_size=action)
+
+    def sharing_a_library(self, task: str, agent: str) -> int:
+        """How many runs of the study have updates of this shape, so that one compile serves all."""
+        shapes = self._update_shapes
+        alike = (key for key, shape in shapes.items() if shape == shapes[task, agent])
+        return sum(len(self.design.groups[key]) for key in alike)
+
+    @cached_property
+    def _update_shapes(self) -> dict[tuple[str, str], object]:
+        def shape(task: str, agent: TrainedAgent) -> object:
+            settings = agent.hyperparameters.model_dump(include=_SHAPING)
+            sizes = self.design.families[task].sizes or task
+            return sizes, agent.engine, agent.algorithm, agent.observe, settings
+
+        return {
+            (task, name): shape(task, agent)
+            for task, name in self.design.groups
+            if isinstance(agent := self.design.study.agents[name], TrainedAgent)
+        }
 
     def _stretches(self, stage: Stage, runs: set[Run]) -> Iterator[tuple[Run, ...]]:
         """Unbroken by a due run that is not among them. An evaluation job waits for one training
@@ -128,7 +164,8 @@ class Packer:
         if stated := agent.runs_per_job or study.runs_per_job:
             return stated
         room = self._room(stage, run.agent, self.threads(stage, run))
-        share = min(max(seconds_in_all / room.jobs, room.worthwhile), seconds_in_all)
+        share = min(seconds_in_all / room.jobs, AMPLE_SECONDS)
+        share = min(max(share, room.worthwhile), seconds_in_all)
         wanted = ceil(len(runs) * share / self.needs(stage, runs).seconds - 1e-9)
 
         def overflows(count: int) -> bool:

@@ -1,7 +1,8 @@
-"""The memory and time that a job asks for, from the work that it has to do.
+"""What a job is expected to cost, and the memory and time that it asks for.
 
-The rates are those of one slow core, rounded up. They need only be about right: each further
-attempt asks for more, and a training that runs out of time goes on from its checkpoint.
+This is the one table of estimates: packing, requests and `gengap cost` all come from it. Memory is
+an upper bound. Time need only be about right: a request has a margin, each further attempt asks for
+more, and a training that runs out of time goes on from its checkpoint.
 """
 
 from itertools import pairwise
@@ -9,56 +10,69 @@ from math import ceil
 from typing import NamedTuple
 
 from gengap.model.agent import Learner
-from gengap.model.algorithms import ALGORITHMS, OffPolicy
-from gengap.model.world import WorldSpec
+from gengap.model.algorithms import ALGORITHMS, PPO, Hyperparameters, OffPolicy
+from gengap.model.simulators import Effort
 
-MARGIN = 2
+MARGIN = 3
 """How many times the expected time a first attempt asks for."""
 START_MINUTES = 10
-"""For imports from a shared disk, starting Ray and compiling."""
+"""Asked for besides, for imports from a shared disk, starting Ray and compiling."""
 
 
 class Needs(NamedTuple):
     mem_mb: int
     runtime: int  # minutes
-    seconds: float  # expected, for the work alone
+    seconds: float  # the whole job's expected CPU time on a typical core
 
 
 class _Engine(NamedTuple):
     mem_mb: int  # with room for CUDA or the compiler
-    step_seconds: float  # on top of the simulator's
+    start_seconds: float  # once in a job
+    step_seconds: float  # on top of the simulator's, for one step of all `envs`
     pass_seconds: float  # for one pass through a network, on top of the arithmetic
+    multiplication_seconds: float
 
 
 _ENGINES = {
-    "native": _Engine(2500, 1e-4, 3e-4),
-    "rllib": _Engine(3000, 4e-4, 1e-3),
-    "own": _Engine(4000, 5e-3, 0),  # a guess, updates included: nothing is known of a trainer
+    "native": _Engine(2500, 5, 1e-4, 3e-6, 3e-11),
+    "rllib": _Engine(3000, 9, 6e-3, 1e-3, 1e-10),
+    "own": _Engine(4000, 5, 8e-2, 0, 0),  # a guess, updates included: nothing is known of a trainer
 }
-_SECONDS_PER_MULTIPLICATION = 1e-10
-_FURTHER_RUN_MB = 20
+_UNCOMPILED = _ENGINES["native"]._replace(pass_seconds=3e-4, multiplication_seconds=6e-11)
+_RUN_SECONDS = 0.2
+"""For each run in a job: building its networks or its simulator, and writing its files."""
+_EVALUATION_START_SECONDS = 2
+_RUN_MB = 10
+_ENV_MB = 0.5
 
 
 def training(
-    world: WorldSpec, learner: Learner, attempt: int = 1, threads: int = 1, runs: int = 1
+    task: Effort, learner: Learner, attempt: int = 1, threads: int = 1, runs: int = 1
 ) -> Needs:
-    """For so many `runs` that train together."""
-    mem_mb: float = _ENGINES[learner.engine].mem_mb + _FURTHER_RUN_MB * (runs - 1)
+    """For so many `runs` in one job. On a GPU all of them are in memory at once."""
+    engine, settings = _ENGINES[learner.engine], learner.hyperparameters
+    if learner.engine == "native" and settings.compile is False:
+        engine = _UNCOMPILED
+    held, passing = _training_numbers(task, learner)
+    mem_mb = engine.mem_mb + runs * (_RUN_MB + settings.envs * _ENV_MB)
+    mem_mb += 4 * (runs * held + passing) / 1e6
     if learner.engine != "native" and threads > 1:
         mem_mb += 600 * (threads + 1)  # Ray itself, and a process for each env runner
-    if isinstance(settings := learner.hyperparameters, OffPolicy):
-        transition_bytes = 4 * (2 * world.effort.observation_size + 32)
-        copies = 4  # reading a checkpoint holds the replay buffer several times over
-        mem_mb += runs * copies * min(learner.steps, settings.buffer_size) * transition_bytes / 1e6
-    return _needs(mem_mb, runs * _training_seconds(world, learner), attempt)
+
+    multiplications = settings.batch_size * _weights(task, settings)
+    one_pass = engine.pass_seconds + multiplications * engine.multiplication_seconds
+    passes = 0 if learner.trainer else _passes(learner)
+    step = task.step_seconds + engine.step_seconds / settings.envs
+    one_run = _RUN_SECONDS + learner.steps * step + passes * one_pass
+    return _needs(mem_mb, engine.start_seconds + runs * one_run, attempt)
 
 
 def evaluation(
-    world: WorldSpec, episodes: int, attempt: int = 1, threads: int = 1, runs: int = 1
+    task: Effort, episodes: int, attempt: int = 1, threads: int = 1, runs: int = 1
 ) -> Needs:
     """For `runs` in turn, each with `episodes` over all its instances. A thread is a process."""
-    task = world.effort
-    seconds = runs * episodes * task.episode_steps * task.step_seconds
+    one_run = _RUN_SECONDS + episodes * task.episode_steps * task.step_seconds
+    seconds = _EVALUATION_START_SECONDS + runs * one_run
     return _needs(1000 + 600 * threads + episodes * 1e-3, seconds, attempt)
 
 
@@ -67,15 +81,33 @@ def analysis(episodes: int, attempt: int = 1) -> Needs:
     return _needs(2000 + episodes * 1.2e-3, 300 + episodes * 1e-3, attempt)
 
 
-def _training_seconds(world: WorldSpec, learner: Learner) -> float:
-    engine, task, settings = _ENGINES[learner.engine], world.effort, learner.hyperparameters
-    if learner.trainer:
-        return learner.steps * (task.step_seconds + engine.step_seconds)
-    weights = sum(a * b for a, b in pairwise((task.observation_size, *settings.hidden)))
-    one_pass = engine.pass_seconds + settings.batch_size * weights * _SECONDS_PER_MULTIPLICATION
-    update = ALGORITHMS[learner.algorithm].network_passes * one_pass
-    step = task.step_seconds + engine.step_seconds
-    return learner.steps * step + settings.updates_in(learner.steps) * update
+def _passes(learner: Learner) -> int:
+    updates = learner.hyperparameters.updates_in(learner.steps)
+    return updates * ALGORITHMS[learner.algorithm].network_passes
+
+
+def _weights(task: Effort, settings: Hyperparameters) -> int:
+    """Of one network."""
+    widths = task.observation_size + task.action_size, *settings.hidden, task.action_size
+    return sum(a * b for a, b in pairwise(widths))
+
+
+def _training_numbers(task: Effort, learner: Learner) -> tuple[int, int]:
+    """The numbers that each run holds throughout, and those that one run at a time needs besides:
+    while its update is recorded, its rollout assessed, or its checkpoint written or read."""
+    settings = learner.hyperparameters
+    transition = 2 * task.observation_size + task.action_size + 4
+    activations = task.observation_size + sum(settings.hidden)
+    update = 32 * _weights(task, settings) + 8 * settings.batch_size * activations
+    held, passing = update, 4 * update
+    if isinstance(settings, OffPolicy):
+        replay = min(learner.steps, settings.buffer_size) * transition
+        held, passing = held + replay, passing + 3 * replay
+    if isinstance(settings, PPO):
+        rollout = min(learner.steps, settings.rollout_steps)
+        held += rollout * (4 * transition + 4 * settings.epochs + 256 // settings.envs)
+        passing += 3 * rollout * activations
+    return held, passing
 
 
 def _needs(mem_mb: float, seconds: float, attempt: int) -> Needs:

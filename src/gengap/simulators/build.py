@@ -2,6 +2,8 @@
 
 from pkgutil import resolve_name
 
+from gymnasium.spaces import flatdim
+
 from gengap.identity import reads
 from gengap.model.family import Family
 from gengap.model.world import WorldSpec
@@ -37,6 +39,7 @@ def build_family(definition: FamilyDefinition) -> tuple[World, Family]:
         "lowest_return": world.lowest_return,
         "highest_return": world.highest_return,
         "filmable": world.filmable,
+        "sizes": (flatdim(world.observation_space), flatdim(world.action_space)),
     }
     stated = definition.model_dump(include=set(facts), exclude_none=True)
     return world, family.model_copy(update=facts | stated)
