@@ -53,7 +53,10 @@ def test_intervals_agree_with_plain_resampling(each):
     assert analysis.iqm.loc[0, ["low", "high"]].tolist() == approx(expected, abs=0.2)
     row, policies = analysis.improvement.iloc[0], 5 * strata["x"] + 4 * strata["y"]
     expected = student(row["probability"], improvement(x, y), policies, sum(strata.values()))
-    assert row[["low", "high"]].tolist() == approx(expected, abs=0.012)
+    fewer = min(5 * strata["x"], 4 * strata["y"])
+    unseen = stats.binomtest(0, fewer).proportion_ci().high
+    ends = [*expected, *((1 - unseen) * row["probability"] + np.array([0, unseen]))]
+    assert row[["low", "high"]].tolist() == approx([min(ends), max(ends)], abs=0.012)
 
 
 def test_many_instances_do_not_hide_that_there_are_few_policies():
@@ -73,6 +76,13 @@ def test_winning_on_three_seeds_out_of_three_is_no_certainty():
     row = analyse(one_task({"x": np.c_[[7, 8, 9]], "y": np.c_[[1, 2, 3]]})).improvement.iloc[0]
     exact = stats.binomtest(3, 3).proportion_ci()
     assert row[["probability", "low", "high"]].tolist() == approx([1, *exact])
+
+
+def test_nor_is_winning_nearly_always():
+    ahead = np.tile([[7], [8], [9]], 20)
+    ahead[0, 0] = 0
+    row = analyse(one_task({"x": ahead, "y": np.tile([[1], [2], [3]], 20)})).improvement.iloc[0]
+    assert row["probability"] == approx(59 / 60) and row["low"] < 0.3
 
 
 def test_only_the_seed_moves_an_interval():

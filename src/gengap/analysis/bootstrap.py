@@ -62,12 +62,13 @@ def _interval(found: np.ndarray, group: Sequence[Runs]) -> np.ndarray:
 
 
 def _probability(found: np.ndarray, group: Sequence[Runs]) -> dict[str, Any]:
-    """Where one agent wins every time, resamples cannot vary: Clopper and Pearson's bound holds."""
+    """Resamples show only the kinds of policy that were seen, and hardly vary if one agent nearly
+    always wins. By Clopper and Pearson's bound, those kinds may be as little as the share `seen`.
+    """
     value, (low, high) = np.clip(found[0], 0, 1), _interval(found, group).clip(0, 1)
-    if np.isclose([low, high], round(np.nan_to_num(value))).all():
-        pairs = min(sum(_size(r)[0] for r in group if r.agent == each.agent) for each in group)
-        least = ((1 - CONFIDENCE) / 2) ** (1 / pairs)
-        low, high = (least, 1) if value > 0.5 else (0, 1 - least)
+    policies = min(sum(_size(r)[0] for r in group if r.agent == each.agent) for each in group)
+    seen = ((1 - CONFIDENCE) / 2) ** (1 / max(policies, 1))
+    low, high = np.minimum(low, seen * value), np.maximum(high, 1 - seen * (1 - value))
     return {"probability": value, "low": low, "high": high}
 
 
