@@ -8,18 +8,35 @@ from typing import TYPE_CHECKING, Any
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __version__ = "0.1.0"
-__all__ = ["GengapError", "evaluate", "explore", "load_policy", "make", "plan", "train"]
+__all__ = [
+    "GengapError",
+    "Results",
+    "analyze",
+    "compare",
+    "evaluate",
+    "explore",
+    "load",
+    "load_policy",
+    "make",
+    "plan",
+    "train",
+]
 
 if TYPE_CHECKING:
     from gengap.analysis.approximation import plan
     from gengap.api import evaluate, explore, make, train
     from gengap.errors import GengapError
     from gengap.policies.file import load_policy
+    from gengap.results import Results, analyze, compare, load
 
 _HOMES = {
     "GengapError": "errors",
+    "Results": "results",
+    "analyze": "results",
+    "compare": "results",
     "evaluate": "api",
     "explore": "api",
+    "load": "results",
     "load_policy": "policies.file",
     "make": "api",
     "plan": "analysis.approximation",

@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 
 from gengap.errors import GengapError, unknown
 from gengap.evaluation import run as evaluation
-from gengap.evaluation.table import described
+from gengap.evaluation.table import described, with_facts
 from gengap.model.agent import Agent, TrainedAgent
 from gengap.model.builtin import task_name
 from gengap.model.family import Family
@@ -149,7 +149,7 @@ def evaluate(
     played = evaluation.evaluate(job, None if isinstance(policy, str | Path) else policy, workers)
     table = described(played, family)
     warn_if_no_better_than_nothing(table, family)
-    return table
+    return with_facts(table, family, job)
 
 
 def explore(

@@ -1,16 +1,17 @@
 """The `gengap` command."""
 
+import traceback
 from typing import Any
 
 import click
 
 import gengap
-from gengap.commands import analyze, check, evaluate, families, init, plan, run, status
+from gengap.commands import analyze, check, compare, evaluate, families, init, plan, run, status
 from gengap.errors import GengapError
 
 
 class _Failure(click.ClickException):
-    exit_code = 2  # 1 is a requirement that failed
+    exit_code = 2  # 1 is a requirement that failed, or a regression
 
 
 class _Commands(click.Group):
@@ -19,6 +20,13 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except (GengapError, OSError) as error:
             raise _Failure(str(error)) from None
+        except (click.ClickException, click.exceptions.Exit, click.Abort):
+            raise
+        except Exception:
+            if ctx.invoked_subcommand not in ("check", "compare"):
+                raise
+            # Python would exit with 1, which is a verdict of these two.
+            raise _Failure(traceback.format_exc()) from None
 
 
 @click.group(
@@ -28,6 +36,7 @@ class _Commands(click.Group):
         run.run,
         status.status,
         check.check,
+        compare.compare,
         evaluate.evaluate,
         analyze.analyze,
         plan.plan,

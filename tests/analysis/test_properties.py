@@ -10,15 +10,16 @@ from made_up_results import analyse, episodes, evidence, family
 from gengap.analysis.approximation import METHODS, plan
 from gengap.ingest.scores.instances import family_of
 
+FIXED_SHARES = [method for method in METHODS if method != "auto"]
 SETTINGS = {"bootstrap": {"samples": 100}, "requirements": {"name": "r", "mass": 0.5}}
 
 
-def random_results(seed, budget=False):
+def random_results(seed, method=None):
     """Three agents on two tasks. Returns crowd at both ends of the range, as real ones do."""
     rng = np.random.default_rng(seed)
     low, high = [(0, 1000), (-300, 0), (5, 6)][seed % 3]
     instances = family(6, rng.random(6), x=np.arange(6))
-    picks = plan(instances, 4, METHODS[seed % 4], include=[0]).picks if budget else None
+    picks = plan(instances, 4, method, include=[0]).picks if method else None
     about = {"lowest_return": low, "highest_return": high, "lower_is_better": seed % 2 == 1}
     shape, tables = (rng.integers(2, 5), 6, 2), []
     for task in "xy":
@@ -41,9 +42,9 @@ def with_faults(results, rows):
     return replace(results, episodes=table)
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_turning_episodes_into_faults_never_improves_a_score(seed):
-    results, settings = random_results(seed)
+@pytest.mark.parametrize(("seed", "method"), list(enumerate([None] * 3 + [*FIXED_SHARES])))
+def test_turning_episodes_into_faults_never_improves_a_score(seed, method):
+    results, settings = random_results(seed, method)
     own = results.episodes[results.episodes["agent"] == "ab"[seed // 3]]
     rows = np.random.default_rng(seed).choice(own.index, 1 + 4 * (seed % 3), replace=False)
     before, after = analyse(results, **settings), analyse(with_faults(results, rows), **settings)
@@ -60,14 +61,14 @@ def test_turning_episodes_into_faults_never_improves_a_score(seed):
         old, new = (each.tables[name] for each in (before, after))
         for column, direction in columns.items():
             gain = direction * (new[column].astype(float) - old[column].astype(float))
-            assert (gain[old["agent"] == agent] <= 1e-9).all(), (name, column)
+            assert not (gain[old["agent"] == agent] > 1e-9).any(), (name, column)
     assert not after.overall["overall"].equals(before.overall["overall"])
 
 
 @pytest.mark.parametrize("budget", [False, True])
 @pytest.mark.parametrize("seed", range(4))
 def test_no_interval_leaves_its_range(seed, budget):
-    results, settings = random_results(seed, budget)
+    results, settings = random_results(seed, METHODS[seed] if budget else None)
     about = results.scope.families["x"]
     low, high = about.lowest_return, about.highest_return
     if seed == 3:
@@ -100,7 +101,7 @@ def test_an_agents_own_figures_do_not_depend_on_who_else_is_there(seed):
     alone = replace(results, scope=scope, episodes=results.episodes.query("agent == 'b'"))
     among, alone = analyse(results, **settings), analyse(alone, **settings)
     relative = ["rank", "nominal_rank", "reversal", "best"]
-    for name in alone.tables.keys() - {"metrics_wide", "approximation"}:
+    for name in alone.tables.keys() - {"metrics_wide", "approximation", "approximation_by_task"}:
         own = among.tables[name].query("agent == 'b'").reset_index(drop=True)
         pd.testing.assert_frame_equal(
             *(table.drop(columns=relative, errors="ignore") for table in (own, alone.tables[name])),

@@ -52,11 +52,17 @@ def test_a_finished_study_keeps_its_runs_its_picks_its_files_and_its_columns(fin
     for name, columns in RELEASE["columns"].items():
         assert set(columns) <= set(pd.read_csv(results / "tables" / name)), name
 
+    assert "requirements" in gengap.load(results).tables
+    shutil.copytree(results, "accepted")
+
     # Each run now has a record, which knows of a module that the release did not.
     (finished.path / "room.py").write_text("# A remark.\n" + (HERE / "project/room.py").read_text())
     assert finished.jobs() == {}
     (finished.path / "walls.py").write_text("LEAK = 0.2\n")
     assert "walls.py has changed" in finished.gengap("check", "results/finished", status=1)
+    with pytest.raises(gengap.GengapError, match=r"stale .walls\.py has changed"):
+        gengap.compare("accepted", results)
+    assert not gengap.compare(results, "accepted")["change"].any()
     assert "1 of 7 runs done" in finished.gengap("status")
 
 

@@ -41,6 +41,8 @@ def _row(pair: Counterparts, max_drop: float, confidence: float) -> dict[str, An
     notes = [
         *pair.notes,
         *(f"{runs.agent}: {text}" for runs in (old, new) for text in runs.problems),
+        "the scores are weighted means of the instances that both ran"
+        * (old.estimated or new.estimated),
         "the episodes start differently, so starts add to the noise" * (basis == UNPAIRED),
         "no lowest return is stated, so the drop is a share of the old score's size"
         * (new.span.origin is None),
@@ -59,7 +61,7 @@ def _row(pair: Counterparts, max_drop: float, confidence: float) -> dict[str, An
         "high": high,
         "old": before,
         "new": after,
-        "drop": loss / size if size else np.nan,
+        "drop": loss / size + 0.0 if size else np.nan,
         "regression": bool(too_far and max(sign * low, sign * high) < 0),
         "basis": basis,
         "where": _where(old, new, weights),

@@ -55,8 +55,11 @@ class _Tables(Mapping[str, pd.DataFrame]):
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in self._names:
-            raise KeyError(name)
-        return getattr(self._analysis, name)
+            raise KeyError(f"no table {name!r} here; choose from: {', '.join(self._names)}")
+        return getattr(self._analysis, name).copy(deep=False)  # a caller's edits stay its own
+
+    def __repr__(self) -> str:
+        return f"<tables: {', '.join(self._names)}>"
 
     def __contains__(self, name: object) -> bool:
         return name in self._names

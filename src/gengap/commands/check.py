@@ -31,7 +31,7 @@ def check(source: Path | None) -> None:
     stale: dict[str, None] = {}
     if source.is_dir():
         if problem := why_stale(source):
-            click.echo(f"FAIL  {source} is stale ({problem}): run the study again")
+            click.echo(f"FAIL  {source} is stale ({problem}): make it again")
             sys.exit(1)
         if not (file := source / "tables" / "requirements.csv").exists():
             raise GengapError(f"{source} has no verdicts: add analysis.requirements, and run it")

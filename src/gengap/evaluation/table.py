@@ -104,6 +104,19 @@ def described(table: pd.DataFrame, family: Family) -> pd.DataFrame:
     return table.assign(weight=weight, nominal=instance == family.nominal)
 
 
+def with_facts(table: pd.DataFrame, family: Family, job: Evaluation) -> pd.DataFrame:
+    """`gengap.compare` must know which way is better, and which columns are no parameters."""
+    facts = family.model_dump(include={"lower_is_better", "lowest_return", "highest_return"})
+    table.attrs["gengap"] = facts | {"record": list(job.record)}
+    return table
+
+
+def stated_facts(table: pd.DataFrame) -> dict[str, Any]:
+    """As the options of `gengap.analyze`."""
+    facts = table.attrs.get("gengap", {})
+    return facts | {"record": [name for name in facts.get("record", ()) if name in table]}
+
+
 def write_episodes(table: pd.DataFrame, path: str | Path) -> None:
     arrow = pa.Table.from_pandas(table, preserve_index=False)
     metadata = arrow.schema.metadata | {b"gengap_format": str(FORMAT)}

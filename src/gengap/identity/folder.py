@@ -6,8 +6,11 @@ from pathlib import Path
 from gengap.identity.digests import digest
 from gengap.identity.records import Record
 
+TABLES = "tabulate"
+"""The record of a folder's tables is named after the rule that makes them."""
 
-def why_stale(folder: Path, name: str = "tabulate") -> str | None:
+
+def why_stale(folder: Path, name: str = TABLES) -> str | None:
     """Follow the records from one result back to the user's files.
 
     Those files count only while the folder is `results/<name>` in a folder that still has them: a

@@ -8,7 +8,7 @@ import pandas as pd
 
 from gengap.analysis.tables import Analysis
 from gengap.evaluation.run import evaluate
-from gengap.evaluation.table import write_episodes
+from gengap.identity import reads
 from gengap.model.evidence import Evidence
 from gengap.model.family import Family
 from gengap.pipeline.design import Design
@@ -16,8 +16,8 @@ from gengap.pipeline.preflight import checked_family
 from gengap.pipeline.provenance import provenance
 from gengap.pipeline.results import collect
 from gengap.pipeline.scope import scope_of
+from gengap.pipeline.stored import write_results
 from gengap.report.findings.caveats import MISMATCH, no_better_than_nothing
-from gengap.report.outputs import write_all
 from gengap.report.view import View
 from gengap.study import Study
 
@@ -33,14 +33,17 @@ def checked_design(study: Study, *, agents: bool = True) -> Design:
 
 def evaluate_directly(study: Study, directory: Path, workers: int) -> list[str]:
     """Returns what must be said before any result."""
-    design = checked_design(study)
-    directory.mkdir(parents=True, exist_ok=True)  # fail before the work, not after it
+    with reads.watching():
+        design = checked_design(study)
+        directory.mkdir(parents=True, exist_ok=True)  # fail before the work, not after it
+        jobs = {run: design.evaluation(run) for run in design.runs}
+        reads.note_named([job.deciding() for job in jobs.values()])
+        tables = {run: evaluate(job, workers=workers) for run, job in jobs.items()}
+        read = reads.seen(outside=directory)
     scope = scope_of(design)
-    tables = {run: evaluate(design.evaluation(run), workers=workers) for run in design.runs}
     episodes, _ = collect(tables, scope)
-    write_episodes(episodes, directory / "episodes.parquet")
     analysis = Analysis(Evidence(scope, episodes), study.analysis)
-    write_all(analysis, study.style(), directory, study.name, provenance(study))
+    write_results(analysis, study.style(), directory, study.name, provenance(study), read)
     tasks = View(analysis, study.style()).tasks
     doubts = [text for task in tasks for text in no_better_than_nothing(task)]
     return [*doubts, MISMATCH] if doubts else []

@@ -3,29 +3,40 @@
 import logging
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 from gengap.analysis.tables import Analysis
+from gengap.model.run import Run
 from gengap.pipeline.design import Design
 from gengap.pipeline.ledger import Ledger
 from gengap.pipeline.provenance import provenance
 from gengap.pipeline.results import finished_results, read_curves
-from gengap.report.outputs import write_all
+from gengap.pipeline.stored import write_results
 
 log = logging.getLogger(__name__)
 
 
+def finished_analysis(ledger: Ledger) -> Analysis:
+    evidence = replace(finished_results(ledger), curves=read_curves(_trained(ledger).items()))
+    return Analysis(evidence, ledger.design.study.analysis)
+
+
 def write_partial(design: Design, command: str | None = None) -> None:
     """Into `partial/`, so that they are never taken for the study's results."""
-    study, layout = design.study, design.layout
-    ledger = Ledger(design)
-    results = finished_results(ledger)
-    for task, agent, seed in results.missing:
+    study, ledger = design.study, Ledger(design)
+    analysis, trained = finished_analysis(ledger), _trained(ledger)
+    for task, agent, seed in analysis.returns.missing:
         log.warning("missing: %s, %s, seed %d", task, agent, seed)
-    trained = {
-        run: ledger.folder(run) for run in design.trained_runs if not ledger.why_untrained(run)
-    }
-    directory = layout.root / "partial"
+    directory = design.layout.root / "partial"
     shutil.rmtree(directory, ignore_errors=True)
-    analysis = Analysis(replace(results, curves=read_curves(trained.items())), study.analysis)
+    counted = [ledger.episodes(run) for run in design.runs if not ledger.why_unevaluated(run)]
+    sources = {path for result in counted for path in result.paths(result.outputs)}
+    for result in (*counted, *map(ledger.policy, trained)):
+        sources.update(record.read if (record := result.record()) else ())
     facts = provenance(study, trained.values(), command)
-    write_all(analysis, study.style(), directory, f"{study.name} (partial)", facts)
+    write_results(analysis, study.style(), directory, f"{study.name} (partial)", facts, sources)
+
+
+def _trained(ledger: Ledger) -> dict[Run, Path]:
+    runs = ledger.design.trained_runs
+    return {run: ledger.folder(run) for run in runs if not ledger.why_untrained(run)}

@@ -28,7 +28,9 @@ _ROUNDING = 1e-6
 """Relative differences up to this come from saving a number, not from meaning another."""
 
 
-def read_instances(path: str | Path, options: Options | None = None) -> dict[str | None, Family]:
+def read_instances(
+    path: str | Path | pd.DataFrame, options: Options | None = None
+) -> dict[str | None, Family]:
     """By task (None without that column), the family in an instance table or a plan file.
 
     Without an `instance` column, instances are numbered from 1.

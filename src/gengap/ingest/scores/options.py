@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pandas as pd
+
 ROLES = ("task", "agent", "seed", "instance", "episode", "score", "weight", "nominal", "fault")
 
 
@@ -20,7 +22,7 @@ class Options:
     lower_is_better: bool = False
     lowest_return: float | None = None
     highest_return: float | None = None
-    instances: Path | None = None
+    instances: str | Path | pd.DataFrame | None = None
     """The whole family, as an instance table or a plan. Implies `partial`."""
     partial: bool = False
     """Estimate the overall score of an agent that lacks instances, instead of refusing it."""
@@ -28,3 +30,9 @@ class Options:
     sheet: str | None = None
     note: Callable[[str], None] = lambda text: None
     """Is told what was left out or assumed."""
+
+    @property
+    def listed_in(self) -> str:
+        """How an error names `instances`."""
+        framed = isinstance(self.instances, pd.DataFrame)
+        return "the table of instances" if framed else str(self.instances)

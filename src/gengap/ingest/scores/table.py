@@ -33,6 +33,7 @@ from gengap.model.scope import UNKNOWN, Scope
 MAX_TASKS = 200
 MAX_AGENTS = 100
 _RUN = ["agent", "seed"]
+_NO_FAULT = ["", "-", "0", "0.0", "false", "f", "no", "n", "none", "null", "nan", "na", "n/a", "ok"]
 
 
 def read_scores(path: str | Path | pd.DataFrame, options: Options | None = None) -> Evidence:
@@ -42,12 +43,12 @@ def read_scores(path: str | Path | pd.DataFrame, options: Options | None = None)
     require(table, "agent", "instance", "score")
     table, recorded = split_recorded(_typed(table, table_name(path)), options)
     listed = {}
-    if options.instances:
+    if options.instances is not None:
         plain = Options(nominal=options.nominal, decimal=options.decimal, note=options.note)
         listed = read_instances(options.instances, plain)
         if not listed.keys() & {None, *table["task"].unique()}:
             raise GengapError(
-                f"{options.instances} lists other tasks than {table.attrs['source']} has scores for"
+                f"{options.listed_in} lists other tasks than {table.attrs['source']} has scores for"
             )
     families, episodes = {}, []
     for name, rows in table.groupby("task", sort=False):
@@ -81,15 +82,18 @@ def _about(task: str, options: Options) -> Options:
 
 def _typed(table: pd.DataFrame, task: str) -> pd.DataFrame:
     keys = [name for name in ("task", "agent", "seed", "instance", "episode") if name in table]
-    faulty = table["fault"].notna() if "fault" in table else pd.Series(False, table.index)
-    score = numbers(table, "score", allow_missing=faulty)
+    causes = table.reindex(columns=["fault"])["fault"]
+    # What an episode had earned until its fault does not count: an early crash has a low cost.
+    faulty = causes.notna() & ~causes.astype(str).str.lower().isin(_NO_FAULT)
+    sound = table.assign(score=table["score"].mask(faulty))
+    score = numbers(sound, "score", allow_missing=causes.notna())
     table = table.assign(
         task=labels(table, "task", text=True) if "task" in table else task,
         agent=labels(table, "agent", text=True),
         seed=whole_numbers(table, "seed") if "seed" in table else 0,
         instance=labels(table, "instance"),
         score=score,
-        fault=table["fault"].where(score.isna()) if "fault" in table else np.nan,
+        fault=causes.where(score.isna()),
     )
     if "episode" in table:
         table["episode"] = labels(table, "episode")
@@ -112,7 +116,8 @@ def _described(rows: pd.DataFrame, options: Options) -> Family:
         if 0 < mass < 1 - 1e-6:
             raise GengapError(
                 f"{rows.attrs['source']} covers {mass:.1%} of the weight of {rows['task'].iloc[0]}:"
-                " give the whole family with --instances (a study's is tables/plan.csv)"
+                " give the whole family with --instances (a study's is tables/plan.csv),"
+                " or score these alone with --ignore weight"
             )
     if ours and not options.parameters:
         rows = rows.drop(columns=["episode_seed", "length"])
@@ -133,7 +138,7 @@ def _within(rows: pd.DataFrame, family: Family, options: Options) -> tuple[pd.Da
         line = rows.index[found.argmin()]
         raise GengapError(
             f"{where(rows, line)}: instance {rows.at[line, 'instance']} is not in "
-            f"{options.instances}"
+            f"{options.listed_in}"
         )
     rows = rows.assign(instance=index[found])
     shared = listed.columns.intersection(rows.columns)
@@ -149,12 +154,12 @@ def _within(rows: pd.DataFrame, family: Family, options: Options) -> tuple[pd.Da
         same = np.isclose(here, there, rtol=1e-3, atol=0) if numeric else here == there
         if not same.all():
             raise GengapError(
-                f"{rows.attrs['source']} and {options.instances} disagree on {name!r} of instance "
+                f"{rows.attrs['source']} and {options.listed_in} disagree on {name!r} of instance "
                 f"{own.index[~same][0]}"
             )
     if options.nominal is None and len({nominal, family.nominal} - {None}) > 1:
         raise GengapError(
-            f"{rows.attrs['source']} and {options.instances} disagree on the nominal instance"
+            f"{rows.attrs['source']} and {options.listed_in} disagree on the nominal instance"
         )
     return rows, family if family.nominal is not None else family.model_copy(
         update={"nominal": nominal}
@@ -170,7 +175,7 @@ def _plan(rows: pd.DataFrame, family: Family, options: Options) -> Picks | None:
         return None
     seen = np.array(list(partial.values()))
     wanted = index.isin(plan.instances) if plan else seen.any(axis=0)
-    allowed = options.partial or options.instances
+    allowed = options.partial or options.instances is not None
     for (agent, seed), has in partial.items():
         if (absent := ~has & (wanted if allowed else True)).any():
             run = f"agent {agent!r}" + (f", seed {seed}" if rows["seed"].any() else "")

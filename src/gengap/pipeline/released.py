@@ -1,0 +1,79 @@
+"""The folders of gengap 0.1, which kept less of what their tables were made from."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gengap.errors import GengapError
+from gengap.evaluation.stored import FILE as EPISODES
+from gengap.ingest.scores.instances import family_of
+from gengap.model import builtin
+from gengap.model.evidence import Evidence
+from gengap.model.scope import UNKNOWN, Scope
+from gengap.model.settings import AnalysisSettings
+from gengap.pipeline.stored import read_frame
+from gengap.study.loading import plain_errors
+
+
+def with_study(evidence: Evidence, folder: Path) -> tuple[Evidence, AnalysisSettings]:
+    """A study's settings, and which of its agents it did not train, are in `study.json`."""
+    if not (path := folder / "study.json").exists():
+        return evidence, AnalysisSettings()
+    try:
+        study = json.loads(path.read_bytes())
+    except ValueError:
+        raise GengapError(f"{path} is damaged: run the study again") from None
+    with plain_errors(path):
+        settings = AnalysisSettings.model_validate(study["analysis"])
+    if (scope := evidence.scope).format > 1:
+        return evidence, settings
+    outside = {
+        name: f"{agent.get('policy')} {agent.get('normalization')}"
+        for name, agent in study["agents"].items()
+        if "steps" not in agent and name in scope.train_on
+    }
+    one_seed = len(study["seeds"]) == 1
+    changes = {
+        "train_on": scope.train_on | dict.fromkeys(outside, UNKNOWN),
+        "fixed": tuple(
+            name for name, files in outside.items() if one_seed or "{seed}" not in files
+        ),
+    }
+    return replace(evidence, scope=scope.model_copy(update=changes)), settings
+
+
+def stored_tables(folder: Path) -> dict[str, pd.DataFrame]:
+    names = dict.fromkeys(["task", "agent", "other"], str)
+    return {
+        path.stem: pd.read_csv(path, dtype=names, keep_default_na=False, na_values="")
+        for path in sorted(folder.glob("tables/*.csv"))
+    }
+
+
+def evaluated(folder: Path) -> Evidence:
+    """`gengap evaluate` kept the episodes of one policy. Only its tables describe the family."""
+    episodes, tables = read_frame(folder / EPISODES), stored_tables(folder)
+    if lacking := sorted({"instances", "risk", "screening"} - tables.keys()):
+        raise GengapError(
+            f"{folder} has neither scope.json nor tables/{lacking[0]}.csv, so nothing says what "
+            f"was tested: give {EPISODES} to `gengap analyze`"
+        )
+    rows, screening = tables["instances"].set_index("instance"), tables["screening"].iloc[0]
+    task, agent = screening["task"], screening["agent"]
+    if len(tables["screening"]) > 1 or set(episodes["instance"]) != set(rows.index):
+        raise GengapError(f"{folder} lacks scope.json: give {EPISODES} to `gengap analyze`")
+    instances = rows.loc[:, :"weight"].drop(columns=["task", "agent"])
+    instances.columns = instances.columns.str.removesuffix(" (parameter)")
+
+    costs = tables["risk"]["worst"].iloc[0] > rows.loc[rows["weight"] > 0, "score"].min()
+    # The thresholds were a tenth of the range from the worst return, and a fifth of the range.
+    worst = screening["learned_threshold"] + (1 if costs else -1) * screening["std_threshold"] / 2
+    ends = {"highest_return" if costs else "lowest_return": round(worst, 6)}
+    facts = builtin.RETURNS if task in builtin.TASKS else {} if np.isnan(worst) else ends
+    nominal = next(iter(rows.index[rows["nominal"].eq(True)].tolist()), None)
+    family = family_of(instances, nominal, lower_is_better=costs, **facts)
+    scope = Scope(families={task: family}, train_on={agent: UNKNOWN}, fixed=(agent,))
+    return Evidence(scope, episodes)

@@ -1,0 +1,40 @@
+"""The manual's Python examples run, each page's one after the other in an empty folder."""
+
+import re
+from pathlib import Path
+
+import pytest
+from workspace import ROOT
+
+import gengap
+
+ELSEWHERE = {"docs/rllib.md"}
+"""Its example starts Ray, which a test may do only through gengap: see test_ddpg.py."""
+EXAMPLES = {
+    str(page.relative_to(ROOT)): blocks
+    for page in [ROOT / "README.md", ROOT / "config/README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if (blocks := re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S))
+}
+
+
+@pytest.mark.parametrize("page", sorted(EXAMPLES.keys() - ELSEWHERE))
+def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch):
+    """A block that begins with `# name.py` is that file.
+
+    To save time, trainings are cut short, and a results folder gets no figures and no page.
+    """
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    train = gengap.train
+
+    def briefly(task, agent, *arguments, **keywords):
+        return train(task, agent | {"steps": 64}, *arguments, **keywords)
+
+    monkeypatch.setattr(gengap, "train", briefly)
+    for name in ("write_figures", "write_page"):
+        monkeypatch.setattr(f"gengap.report.outputs.{name}", lambda *arguments: None)
+    names = {"gengap": gengap}
+    for block in EXAMPLES[page]:
+        if file := re.match(r"# (\w+\.py)\n", block):
+            Path(file[1]).write_text(block, "utf-8")
+        exec(compile(block, page, "exec"), names)
