@@ -1,5 +1,7 @@
 """Environments with the habits of real ones: shared state, NaNs, errors and hangs."""
 
+import os
+import sys
 import time
 
 import gymnasium as gym
@@ -70,6 +72,15 @@ class SharedConnection(Cart):
         ENGINE["connected"] = False
 
 
+class SharedClock(Cart):
+    """Nothing shows it before an episode's end."""
+
+    time = in_engine("time")
+
+    def step(self, action):
+        return *super().step(action)[:3], self.time >= 700, {}
+
+
 class SingleLicence(Cart):
     def __init__(self, pace=1.0):
         if ENGINE.get("licensed"):
@@ -108,6 +119,10 @@ class Troubled(Cart):
             return super().observe()
         if self.how == "raise":
             raise KeyError("gearbox")
+        if self.how == "exit":
+            sys.exit()
+        if self.how == "crash":
+            os._exit(1)
         while self.how == "hang":
             try:
                 time.sleep(60)

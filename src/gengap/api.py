@@ -25,7 +25,11 @@ from gengap.model.run import Run
 from gengap.model.search import Search, SearchSettings
 from gengap.model.standard import FAMILIES
 from gengap.pipeline.design import Design
-from gengap.pipeline.direct import checked_design, warn_if_no_better_than_nothing
+from gengap.pipeline.direct import (
+    check_new_parameters,
+    checked_design,
+    warn_if_no_better_than_nothing,
+)
 from gengap.policies.file import PolicyFile, load_policy
 from gengap.simulators.base import Policy
 from gengap.simulators.build import build_family, build_world
@@ -138,6 +142,7 @@ def evaluate(
     if instances is not None:
         table = instances if isinstance(instances, str | Path) else pd.DataFrame(instances)
         family, numbers = with_instances(family, table)
+        check_new_parameters(design.study.definition(name), design.families[name], family)
         points = {number: family.points[number] for number in numbers}
     job = design.evaluation(design.runs[0]).model_copy(
         update={

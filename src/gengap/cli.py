@@ -1,6 +1,7 @@
 """The `gengap` command."""
 
 import traceback
+import warnings
 from typing import Any
 
 import click
@@ -17,7 +18,9 @@ class _Failure(click.ClickException):
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda text, *_: click.echo(f"Warning: {text}", err=True)
+                return super().invoke(ctx)
         except (GengapError, OSError) as error:
             raise _Failure(str(error)) from None
         except (click.ClickException, click.exceptions.Exit, click.Abort):

@@ -53,6 +53,15 @@ def test_a_hang_is_reported_and_then_ended(workers, monkeypatch, caplog):
     assert workers > 1 or where in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("how", "message"),
+    [("exit", r"instance 7 .* called sys.exit\(\)"), ("crash", r"crashed .* 7 \(pace = 2\)")],
+)
+def test_an_environment_that_ends_its_process_is_named(how, message):
+    with pytest.raises(SimulatorError, match=message):
+        played(how=how, workers=2)
+
+
 def test_a_policys_own_error_keeps_its_type_and_gains_the_instance():
     with pytest.raises(ZeroDivisionError, match="in instance 6 of t"):
         played(lambda observation: 1 // 0)

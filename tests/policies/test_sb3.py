@@ -136,6 +136,11 @@ def test_a_model_that_needs_action_masks_is_refused(tmp_path, task):
     [
         (rescaled, pendulum, r"actions in Box\(-1.0, 1.0.*takes Box\(-2.0, 2.0"),
         (lambda: gym.make("CartPole-v1"), on_ice, r"Discrete\(2\).*Discrete\(4\)"),
+        (
+            lambda: gym.wrappers.RescaleObservation(pendulum(), np.float32(-1), np.float32(1)),
+            pendulum,
+            "such as RescaleObservation",
+        ),
         (as_matrix, pendulum, r"observations in Box.*\(2, 3\)"),
     ],
 )

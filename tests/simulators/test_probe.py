@@ -4,6 +4,8 @@ from awkward import ahead, family
 
 import gengap
 from gengap.errors import GengapError
+from gengap.identity.release import evaluation_fingerprint
+from gengap.model.job import Evaluation
 from gengap.simulators.build import build_family, build_world
 from gengap.simulators.probe import tried_out
 from gengap.study.definition import FamilyDefinition
@@ -13,6 +15,7 @@ SHARING = [
     "SharedSetting",
     "SharedGenerator",
     "SharedConnection",
+    "SharedClock",
     "SingleLicence",
 ]
 
@@ -32,6 +35,25 @@ def test_state_that_copies_share_is_found(name):
     assert found.world.shares_state
     assert "one episode at a time" in found.warnings[0]
     assert not tried(family(name) | {"shares_state": True}).warnings
+
+
+def test_episodes_of_copies_that_share_state_get_their_own_returns():
+    with pytest.warns(UserWarning, match="one episode at a time"):
+        episodes = gengap.evaluate(ahead, family("SharedPosition"), episodes=2)
+    assert episodes["return"].tolist() == [15, 15, 30, 30, 45, 45]
+
+
+def test_given_instances_cannot_vary_what_has_no_effect():
+    fixed = gymnasium("Pendulum-v1", attribute="screen_dim", values=500)
+    with pytest.raises(GengapError, match="'p' changes nothing"):
+        gengap.evaluate(ahead, fixed, instances=[{"p": 100}])
+
+
+def test_a_nan_observation_voids_the_episodes_that_0_1_stored():
+    for stated, kept in ((family("Troubled", how="nan"), False), (family("Cart"), True)):
+        world = tried(stated).world
+        job = Evaluation(task="t", agent="a", seed=0, world=world, instances={}, episodes=1)
+        assert bool(evaluation_fingerprint(job, None)) == kept
 
 
 def test_a_copy_that_another_has_displaced_says_so_and_can_start_again():

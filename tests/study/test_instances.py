@@ -118,6 +118,9 @@ def column(built, name):
         "x,1,10,1\ny,2,30,1\nz,4,5,2\n,7,45,4\n",
         "x,1,10,1\ny,2,30,1\nz,4,5,2\nYhteensä,7,45,4\n",
         "x,1,10,1\ny,2,30,1\nz,4,5,2\nAverage,2.33,15,4\n",
+        "x,1,10,1\ny,2,30,1\nz,4,5,2\nAverage,2.3,15,1.3\n",
+        "x,1,10,1\ny,2,30,1\nz,4,5,2\nWeighted mean,2.75,12.5,4\n",
+        "x,1,10,1\ny,2,30,1\nz,4,5,2\nAll,7,45,4\nMedian,2,10,1\n",
     ],
 )
 def test_a_total_row_is_no_instance(tmp_path, rows):
@@ -129,7 +132,8 @@ def test_a_total_row_is_no_instance(tmp_path, rows):
     "text",
     [
         "a,weight\n1,1\n2,1\n3,2\n",
-        "name,a\nlight,1\nheavy,2\naverage,3\n",
+        "name,a\nlight,1\naverage,2\nheavy,3\n",
+        "a,remarks,Remarks\n1,old,\n2,,new\n3,,\n",
         "a,Seen on,Remarks\n1,total failure,2024\n2,,\n3,the test track,\n",
         "a,\n1,\n2,\n3,\n",
     ],

@@ -3,16 +3,18 @@
 import logging
 import multiprocessing
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
 from functools import partial
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from gengap.errors import GengapError
+from gengap.errors import GengapError, SimulatorError
 from gengap.evaluation.table import episode_table
 from gengap.model.job import Evaluation
 from gengap.policies.file import OnnxPolicy, PolicyFile
@@ -38,7 +40,7 @@ def evaluate(job: Evaluation, policy: Policy | None = None, workers: int = 1) ->
     seeds = [evaluation_seed(job.seed, episode) for episode in range(job.episodes)]
     work = partial(_play_instance, job, world, controller, seeds)
 
-    played = _in_parallel(work, list(job.instances), workers)
+    played = _in_parallel(work, job.instances, workers)
     shown = tqdm(played, job.task, len(job.instances), False, unit="instance", disable=None)
     return episode_table(job, seeds, list(shown))
 
@@ -84,15 +86,30 @@ _work: Callable[[int], Outcome]
 
 
 def _in_parallel(
-    work: Callable[[int], Outcome], instances: list[int], workers: int
+    work: Callable[[int], Outcome], instances: Mapping[int, Point], workers: int
 ) -> Iterator[Outcome]:
     """Forked workers inherit `work`, so any callable will do: it is never pickled."""
     if min(workers, len(instances)) <= 1:
         yield from map(work, instances)
         return
     fork = multiprocessing.get_context("fork")
-    with ProcessPoolExecutor(min(workers, len(instances)), fork, _adopt, (work,)) as pool:
-        yield from pool.map(_do, instances)
+    numbers, under_way = list(instances), fork.RawArray("b", len(instances))
+
+    def flagged(position: int) -> Outcome:
+        under_way[position] = True
+        outcome = work(numbers[position])
+        under_way[position] = False
+        return outcome
+
+    try:
+        with ProcessPoolExecutor(min(workers, len(instances)), fork, _adopt, (flagged,)) as pool:
+            yield from pool.map(_do, range(len(numbers)))
+    except BrokenProcessPool:
+        suspects = [f"{i} ({point_text(instances[i])})" for i in compress(numbers, under_way)]
+        raise SimulatorError(
+            "a process crashed or was killed, perhaps for lack of memory, while playing instance "
+            + " or ".join(suspects)
+        ) from None
 
 
 def _adopt(work: Callable[[int], Outcome]) -> None:
@@ -102,5 +119,5 @@ def _adopt(work: Callable[[int], Outcome]) -> None:
         torch.set_num_threads(1)  # its thread pool does not survive a fork
 
 
-def _do(instance: int) -> Outcome:
-    return _work(instance)
+def _do(position: int) -> Outcome:
+    return _work(position)

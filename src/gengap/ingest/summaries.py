@@ -8,9 +8,9 @@ import pandas as pd
 from gengap.errors import GengapError
 from gengap.ingest.tabular import REMARKS, holds_numbers, numbers, where
 
-_SUFFIX = r"\s*(?:\(.*\))?\s*[:=]?"
+_SUFFIX = r"(?: of .*)?\s*(?:\(.*\))?\s*[:=]?"
 _TOTAL = rf"(?i)(?:(?:grand|sub)[ -]?)?(?:totals?|sum|summe|gesamt|totale|Σ){_SUFFIX}"
-_MEAN = rf"(?i)(?:mean|average|avg\.?|overall|all){_SUFFIX}"
+_MEAN = rf"(?i)(?:weighted )?(?:mean|median|average|avg\.?|overall|all){_SUFFIX}"
 _ROUNDING = 0.005
 
 
@@ -26,8 +26,7 @@ def refuse_summary_rows(rows: pd.DataFrame, parameters: Collection[str] = ()) ->
     found = _called(words, _TOTAL)
     if not found and len(rows) > 2 and figures:
         values = pd.DataFrame({name: numbers(rows, name, allow_missing=True) for name in figures})
-        means = _called(words, _MEAN)
-        found = [line for line in rows.index[[-1, 0]] if _sums_up(values, line, line in means)]
+        found = _at_the_ends(values, _called(words, _MEAN))
     if found:
         cells = ", ".join(rows.loc[found[0]].dropna().astype("str"))
         raise GengapError(
@@ -45,11 +44,28 @@ def _called(words: pd.DataFrame, pattern: str) -> list[Hashable]:
     return sorted(lines)
 
 
-def _sums_up(values: pd.DataFrame, line: Hashable, called_a_mean: bool) -> bool:
-    row = values.loc[line].dropna()
-    others = values.drop(index=line)[row.index]
-    sums, means = (np.isclose(row, x, _ROUNDING, atol=0) for x in (others.sum(), others.mean()))
-    if called_a_mean:
-        return bool((sums | means).all() and means.any())
-    # 1, 2, 3 with the weights 1, 1, 2 is a family, so a row without a label takes more to convict.
-    return bool(sums.all()) and len(others) > 2 and (row != 0).sum() > 1
+def _at_the_ends(values: pd.DataFrame, called_means: list[Hashable]) -> list[Hashable]:
+    """The summaries among the rows that stand above or below all others."""
+    body = values.drop(index=called_means)
+    if len(body) < 2:
+        return []
+    between = values.loc[body.index[0] : body.index[-1]].index
+    outside = [line for line in called_means if line not in between]
+    means = [line for line in outside if _sums_or_averages(values.loc[line].dropna(), body)]
+    return means + [line for line in body.index[[-1, 0]] if _adds_up(body, line)]
+
+
+def _sums_or_averages(row: pd.Series, body: pd.DataFrame) -> bool:
+    """Whether each number is a sum, a mean, a median or a weighted mean, however it was rounded."""
+    candidates = [body.sum(), body.mean(), body.median()]
+    if "weight" in body and body["weight"].sum():
+        candidates.append(body.mul(body["weight"], axis=0).sum() / body["weight"].sum())
+    rounded = [x[row.index].round(digits) for x in candidates for digits in (1, 2, 3, 15)]
+    return len(row) > 0 and np.isclose(row, rounded, _ROUNDING, atol=0).any(axis=0).all().item()
+
+
+def _adds_up(body: pd.DataFrame, line: Hashable) -> bool:
+    """1, 2, 3 with the weights 1, 1, 2 is a family, so a row with no label takes more proof."""
+    row = body.loc[line].dropna()
+    sums = body.drop(index=line)[row.index].sum()
+    return np.allclose(row, sums, _ROUNDING, atol=0) and len(body) > 3 and (row != 0).sum() > 1

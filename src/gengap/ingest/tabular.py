@@ -28,6 +28,7 @@ def read_table(
     else:
         source, (table, separator) = str(path), _read_file(Path(path), sheet)
     table.columns = pd.Index([column_name(name) for name in table.columns])
+    table = table.loc[:, ~(table.columns.duplicated() & table.columns.isin(REMARKS))]
     if table.columns.has_duplicates:
         name = table.columns[table.columns.duplicated()][0]
         raise GengapError(f"{source}: two columns are named {name!r}")

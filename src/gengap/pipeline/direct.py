@@ -17,9 +17,13 @@ from gengap.pipeline.provenance import provenance
 from gengap.pipeline.results import collect
 from gengap.pipeline.scope import scope_of
 from gengap.pipeline.stored import write_results
-from gengap.report.findings.caveats import MISMATCH, no_better_than_nothing
+from gengap.report.findings import answer
+from gengap.report.findings.caveats import MISMATCH
 from gengap.report.view import View
+from gengap.simulators.build import build_world
+from gengap.simulators.probe.effects import check_effect
 from gengap.study import Study
+from gengap.study.definition import FamilyDefinition
 
 
 def checked_design(study: Study, *, agents: bool = True) -> Design:
@@ -29,6 +33,14 @@ def checked_design(study: Study, *, agents: bool = True) -> Design:
     for warning in design.warnings:
         warnings.warn(warning, stacklevel=4)
     return design
+
+
+def check_new_parameters(definition: FamilyDefinition, tried: Family, family: Family) -> None:
+    """Pre-flight for what `family`'s instances vary, and those that it `tried` did not."""
+    for name in family.varying():
+        if name not in tried.varying() and definition.parameters[name].verify:
+            for warning in check_effect(build_world(family.world), family, name):
+                warnings.warn(warning, stacklevel=3)
 
 
 def evaluate_directly(study: Study, directory: Path, workers: int) -> list[str]:
@@ -44,9 +56,7 @@ def evaluate_directly(study: Study, directory: Path, workers: int) -> list[str]:
     episodes, _ = collect(tables, scope)
     analysis = Analysis(Evidence(scope, episodes), study.analysis)
     write_results(analysis, study.style(), directory, study.name, provenance(study), read)
-    tasks = View(analysis, study.style()).tasks
-    doubts = [text for task in tasks for text in no_better_than_nothing(task)]
-    return [*doubts, MISMATCH] if doubts else []
+    return answer(View(analysis, study.style())).doubts
 
 
 def warn_if_no_better_than_nothing(episodes: pd.DataFrame, family: Family) -> None:

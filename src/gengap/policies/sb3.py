@@ -10,7 +10,13 @@ from gymnasium import spaces
 
 from gengap.errors import GengapError
 from gengap.policies import sb3_files
-from gengap.policies.spaces import MadeForSpaces, check_actions, same_layout, unflatten
+from gengap.policies.spaces import (
+    MadeForSpaces,
+    check_actions,
+    check_observation_bounds,
+    same_layout,
+    unflatten,
+)
 
 
 class StableBaselinesPolicy(MadeForSpaces):
@@ -45,6 +51,7 @@ class StableBaselinesPolicy(MadeForSpaces):
     def on(self, layout: spaces.Space, actions: spaces.Space) -> Self:
         check_actions(self._path, self._policy.action_space, actions)
         own, fitted = self._policy.observation_space, copy.copy(self)
+        check_observation_bounds(self._path, own, layout)
         if same_layout(own, layout):
             fitted._layout = layout  # it knows the order of a Dict's parts, and of an image's axes
         elif not (isinstance(own, spaces.Box) and own.shape == (spaces.flatdim(layout),)):

@@ -1,5 +1,6 @@
 """The spaces that an outside policy was made for, against those of the task."""
 
+import warnings
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,19 @@ def check_actions(policy: Path, own: spaces.Space, task: spaces.Space) -> None:
             f"{policy} was made for actions in {own}, but the task takes {task}: evaluate it on "
             "a `python` family that has the wrappers it was trained behind, such as RescaleAction"
         )
+
+
+def check_observation_bounds(policy: Path, own: spaces.Space, task: spaces.Space) -> None:
+    """Other bounds may do no harm, unless they show that the policy saw rescaled observations."""
+    if not (isinstance(own, spaces.Box) and isinstance(task, spaces.Box)):
+        return
+    if own.shape != task.shape or np.allclose([own.low, own.high], [task.low, task.high]):
+        return
+    difference = f"{policy} was made for observations in {own}, but the task gives {task}"
+    advice = "evaluate it on a `python` family that has the wrappers it was trained behind"
+    if (own.high == 1).all() and np.isin(own.low, (-1, 0)).all() and task.is_bounded():
+        raise GengapError(f"{difference}: {advice}, such as RescaleObservation")
+    warnings.warn(f"{difference}. If they were transformed, {advice}.", stacklevel=1)
 
 
 def same_layout(own: spaces.Space, task: spaces.Space) -> bool:

@@ -69,6 +69,8 @@ class Watched:
         elif isinstance(error, Exception) and not isinstance(error, GengapError | DivergedError):
             frame = traceback.extract_tb(trace)[-1]
             what = f"raised {type(error).__name__}: {error}"
+        elif isinstance(error, SystemExit) and not error.code:  # which would pass for success
+            frame, what = traceback.extract_tb(trace)[-1], "called sys.exit()"
         else:
             return
         line = f"{Path(frame.filename).name}, line {frame.lineno}"

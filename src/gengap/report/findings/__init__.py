@@ -29,15 +29,17 @@ class Answer:
     headline: str
     topics: dict[str, list[str]]
     """By heading. A topic with nothing to say is left out."""
+    doubts: list[str]
+    """What comes before the headline wherever this is read as text."""
 
     @property
     def brief(self) -> str:
         """The headline, and the count of failed requirements."""
-        return " ".join([self.headline, *self.topics.get("Requirements", [])[:1]])
+        return " ".join([*self.doubts, self.headline, *self.topics.get("Requirements", [])[:1]])
 
     def __str__(self) -> str:
         lines = (f"{heading}: {' '.join(texts)}" for heading, texts in self.topics.items())
-        return "\n".join([self.headline, *lines])
+        return "\n".join([*self.doubts, self.headline, *lines])
 
 
 def answer(view: View) -> Answer:
@@ -47,4 +49,7 @@ def answer(view: View) -> Answer:
     topics = OF_A_TASK if view.is_task else OF_SEVERAL_TASKS
     said = {heading: list(say(view)) for heading, say in topics.items()}
     headline = preference.headline(view) or breaks.headline(view)
-    return Answer(headline, {heading: texts for heading, texts in said.items() if texts})
+    tasks = [view] if view.is_task else view.tasks
+    doubts = [text for task in tasks for text in caveats.no_better_than_nothing(task)]
+    doubts = [*doubts[:3], caveats.MISMATCH] if doubts else []
+    return Answer(headline, {heading: texts for heading, texts in said.items() if texts}, doubts)

@@ -103,7 +103,7 @@ class GymSimulator(Simulator):
             # Copies, since an environment may edit its action, and fill the same dict again.
             observation, reward, terminated, truncated, info = env.step(action.copy())
             episode.infos.append(dict(info))
-            total += float(reward)
+            total += reward.item() if isinstance(reward, np.ndarray) else float(reward)
             if terminated or truncated:
                 break
         if episode.steps >= MAX_STEPS and not (terminated or truncated):

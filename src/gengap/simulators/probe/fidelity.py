@@ -15,6 +15,8 @@ from gengap.simulators.probe.witness import Witness
 
 _STEPS = 1000
 _SHARED_STEPS = 200
+_USERS_SHARED_STEPS = 5000
+"""Longer, since a shared step counter or score shows only at an episode's end."""
 
 
 def check_repeatable(world: World, point: Point) -> None:
@@ -84,24 +86,25 @@ def shares_state(world: World, family: Family) -> bool:
     if world.max_slots == 1:
         return False
     points = landmarks(family)
+    steps = _USERS_SHARED_STEPS if world.spec.import_path else _SHARED_STEPS
     alone = []
     for seed, point in enumerate(points):
         with naming(family, point):
-            alone.append(trace(world, point, seed, _SHARED_STEPS))
+            alone.append(trace(world, point, seed, steps))
     with suppress(Exception):  # some simulators refuse a second copy, or fail in its presence
-        if all(map(same, alone, _side_by_side(world, points))):
+        if all(map(same, alone, _side_by_side(world, points, steps))):
             return False
-    if not same(alone[0], trace(world, points[0], 0, _SHARED_STEPS)):
+    if not same(alone[0], trace(world, points[0], 0, steps)):
         raise _unrepeatable()
     return True
 
 
-def _side_by_side(world: World, points: Sequence[Point]) -> list[np.ndarray]:
+def _side_by_side(world: World, points: Sequence[Point], limit: int) -> list[np.ndarray]:
     """The traces of episodes that take turns, while further environments come and go."""
     rounds = []
     with closing(world.simulator(len(points))) as simulator:
         episodes = [
-            random_play(world, simulator, point, slot, _SHARED_STEPS, slot)
+            random_play(world, simulator, point, slot, limit, slot)
             for slot, point in enumerate(points)
         ]
         for time, steps in enumerate(zip_longest(*episodes, fillvalue=np.zeros(0))):
