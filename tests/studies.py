@@ -1,10 +1,10 @@
 """A study's runs carried out in the working folder as the workflow does, but without Snakemake,
 whose many processes would take far longer."""
 
+from importlib import import_module
 from pathlib import Path
 from unittest import mock
 
-import gengap.training.native  # noqa: F401 (once, and not in every fork)
 from gengap.evaluation import run as evaluation
 from gengap.pipeline import jobs
 from gengap.pipeline.agenda import Agenda
@@ -12,6 +12,11 @@ from gengap.pipeline.design import Design
 from gengap.pipeline.prepare import tried
 from gengap.processes import apart
 from gengap.study.loading import parse_study
+
+# Once, and not in every fork.
+for module in ["training.native", "training.run", "pipeline.preflight", "simulators.gym.simulator"]:
+    import_module(f"gengap.{module}")
+import_module("torch.onnx")
 
 
 class PlainHead:
@@ -39,9 +44,10 @@ def design_of(stated):
     return Design(study, families, {task: trial.read for task, trial in trials.items()})
 
 
-def carry_out(stated, dry=False):
+def carry_out(stated, dry=False, design=None):
     """The runs that were trained, and the agent and parameter values of each instance played."""
-    agenda = Agenda(design := design_of(stated), PlainHead(), print)
+    design = design or design_of(stated)
+    agenda = Agenda(design, PlainHead(), print)
     evaluations = agenda.packer.packs("evaluate", design.runs)
     trainings = agenda.packer.packs("train", design.runs)
     trained = [run.path for pack in trainings for run in pack.runs]

@@ -1,16 +1,24 @@
 """A folder in which a user runs gengap."""
 
+import multiprocessing
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 import yaml
 
 ROOT = Path(__file__).parents[1]
+
+# Importing Snakemake takes most of a dry run, so commands are forked from a process that has.
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(
+    ["pytest", "gengap.cli", "gengap.pipeline.console", "snakemake.report.html_reporter"]
+)
 
 
 def need(program):
@@ -24,29 +32,36 @@ class Workspace:
         self.path, self.study = path, study
         path.mkdir(exist_ok=True)
         shutil.copy(ROOT / "tests" / "toys.py", path)
-        # Without a configuration, Slurm's client would ask the name server for one.
-        self.env = os.environ | {"SLURM_CONF": os.devnull, "PYTHONPATH": str(package)}
+        self.env = os.environ | {
+            "SLURM_CONF": os.devnull,  # without one, Slurm's client would ask the name server
+            "PYTHONPATH": f"{package}:{ROOT / 'tests/startup'}",
+        }
 
-    def gengap(self, *arguments, status=0, prefix=()):
+    def gengap(self, *arguments, status=0, prefix=None):
+        """With a `prefix`, even an empty one, Python starts afresh and finds `package`."""
         if self.study:
             (self.path / "study.yaml").write_text(yaml.dump(self.study, sort_keys=False))
-        done = subprocess.run(
-            [*prefix, sys.executable, "-m", "gengap", *arguments],
-            cwd=self.path,
-            env=self.env,
-            text=True,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-        )
-        assert done.returncode == status, done.stdout[-6000:]
-        return done.stdout
+        with tempfile.NamedTemporaryFile("a") as log:
+            if prefix is None:
+                fork = _FORKS.Process(target=_main, args=(arguments, self.path, self.env, log.name))
+                fork.start()
+                fork.join()
+                ended = fork.exitcode
+            else:
+                command = [*prefix, sys.executable, "-m", "gengap", *arguments]
+                ended = subprocess.call(
+                    command, cwd=self.path, env=self.env, stdout=log, stderr=log
+                )
+            output = Path(log.name).read_text()
+        assert ended == status, output[-6000:]
+        return output
 
     def run(self, *arguments, **options):
         return self.gengap("run", "study.yaml", *arguments, **options)
 
-    def jobs(self, *targets):
+    def jobs(self, *targets, **options):
         """How many jobs of each rule a dry run lists."""
-        rows = re.findall(r"^(\w+) +(\d+)$", self.run(*targets, "-n"), re.MULTILINE)
+        rows = re.findall(r"^(\w+) +(\d+)$", self.run(*targets, "-n", **options), re.MULTILINE)
         return {rule: int(count) for rule, count in rows if rule != "total"}
 
     def changed(self, **keys):
@@ -54,3 +69,17 @@ class Workspace:
         other = object.__new__(Workspace)
         vars(other).update(vars(self), study=self.study | keys)
         return other
+
+
+def _main(arguments, folder, env, log):
+    from gengap.cli import main
+
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(env)
+    sys.argv[:] = ["gengap", *arguments]
+    sys.path[:] = [path for path in sys.path if path != str(ROOT / "tests")]
+    with Path(log).open("a") as file:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(file.fileno(), stream.fileno())
+    main()

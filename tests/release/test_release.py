@@ -78,7 +78,8 @@ def test_a_new_hyperparameter_makes_no_run_stale(finished, monkeypatch):
     assert carry_out(study) == ([], [])
     monkeypatch.setitem(algorithms.ALGORITHMS, "ppo", row)
     assert carry_out(study) == ([], [])  # with today's records
-    study["agents"]["rllib"]["hyperparameters"] |= {"new": 0.6}
+    agent = study["agents"]["rllib"]
+    agent["hyperparameters"] = agent["hyperparameters"] | {"new": 0.6}
     assert carry_out(study, dry=True)[0] == ["room/rllib/seed-0"]
 
 

@@ -14,7 +14,7 @@ def paper(tmp_path):
 
 def test_the_paper_study_is_420_trainings_and_evaluations_and_loads_nothing_heavy(paper):
     paper.env["PYTHONPROFILEIMPORTTIME"] = "1"
-    output = paper.run("-n")
+    output = paper.run("-n", prefix=())
     words = [line.split() for line in output.splitlines()]
     assert ["train", "420"] in words
     assert ["evaluate", "420"] in words
@@ -70,4 +70,4 @@ def test_help_loads_nothing_heavy():
 def test_a_ready_made_study_brings_its_instances_along(tmp_path):
     workspace = Workspace(tmp_path)
     workspace.gengap("init", "--from", "traffic")
-    assert workspace.jobs("policies")["train"] == 4 * 8
+    assert workspace.jobs("policies", "--config", "runs_per_job=1")["train"] == 4 * 8

@@ -38,7 +38,7 @@ def done(tmp_path_factory):
     zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder / "site")
 
     workspace = Workspace(folder / "my studies", package=folder / "site")
-    workspace.gengap("init")
+    workspace.gengap("init", prefix=())
     assert workspace.jobs()["train"] == 2
     workspace.study = STUDY
     (workspace.path / "mine.py").write_text("def still(x):\n    return 0 * x[:, :1]\n")
@@ -80,7 +80,7 @@ def test_the_run_connects_to_nothing_outside(done):
 def test_a_second_run_does_nothing_even_after_an_upgrade(done):
     for script in done.path.parent.glob("site/gengap/_bundle/workflow/scripts/*.py"):
         script.touch()
-    first, *_, last = done.run().splitlines()
+    first, *_, last = done.run(prefix=()).splitlines()
     assert (first, last) == ("Nothing to be done.", "Report: results/demo/report.html")
 
 
@@ -139,7 +139,7 @@ def test_videos_need_nothing_to_run_again(done):
 
 
 def test_snakemakes_own_report_builds(done):
-    done.run("--report", "snakemake.html")
+    done.run("--report", "snakemake.html", prefix=())
     assert "Learning curves" in (done.path / "snakemake.html").read_text()
 
 

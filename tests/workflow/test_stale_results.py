@@ -1,0 +1,70 @@
+"""Through Snakemake: stored results are judged by their own records."""
+
+import shutil
+
+import pandas as pd
+from workspace import ROOT, Workspace
+
+MODEL = """<mujoco><option timestep="0.02"/><include file="motor.xml"/><worldbody>
+  <body><joint name="x" type="slide" axis="1 0 0"/><geom size="0.1" mass="1" contype="0"/>
+    <body name="pole"><joint axis="0 1 0"/>
+      <geom type="capsule" size="0.02" fromto="0 0 0 0 0 1" mass="0.1" contype="0"/>
+</body></body></worldbody></mujoco>"""
+MOTOR = '<mujoco><actuator><motor joint="x" gear="{}" ctrlrange="-1 1"/></actuator></mujoco>'
+POLE = {
+    "gymnasium": "InvertedPendulum-v5",
+    "arguments": {"xml_file": "./model.xml", "max_episode_steps": 200},
+    "parameters": {"mass": {"mujoco": "body.mass", "elements": "pole", "values": [0.1, 0.2]}},
+}
+ROOM = {"python": "room:Room", "parameters": {"power": {"values": [2.0, 4.0, 8.0]}}}
+
+
+def workspace_of(path, family, policy, **keys):
+    study = {
+        "name": "s",
+        "tasks": "t",
+        "families": {"t": family},
+        "agents": {"a": {"policy": policy}},
+    }
+    return Workspace(path, study | keys)
+
+
+def test_an_edited_model_is_played_again(tmp_path):
+    """A weak motor lets the pole fall; a strong one holds it for all 200 steps."""
+    workspace = workspace_of(tmp_path, POLE, "pd:act", evaluation={"episodes": 2, "threads": 1})
+    (tmp_path / "pd.py").write_text("def act(x):\n    return 3 * x[:, 1:2] + 0.5 * x[:, 3:4]\n")
+    (tmp_path / "model.xml").write_text(MODEL)
+    means = []
+    for gear in (1, 20):
+        (tmp_path / "motor.xml").write_text(MOTOR.format(gear))
+        workspace.run("episodes")
+        means.append(pd.read_parquet(tmp_path / "results/s/episodes.parquet")["return"].mean())
+    assert means[0] < 50
+    assert means[1] == 200
+
+
+def test_restored_damaged_and_obsolete_files(tmp_path):
+    shutil.copytree(ROOT / "tests/release/project", tmp_path, dirs_exist_ok=True)
+    gated = {"requirements": {"min_nominal": 1}}
+    few = workspace_of(
+        tmp_path, ROOM, "room:thermostat", evaluation={"episodes": 3}, analysis=gated
+    )
+    many, results = few.changed(evaluation={"episodes": 9}), tmp_path / "results/s"
+    overall, run = results / "tables/overall.csv", results / "runs/t/a/seed-0"
+    few.run("tables")
+    shutil.copytree(results, tmp_path / "old")
+    many.run("tables")
+    right = overall.read_text()
+    assert right != (tmp_path / "old/tables/overall.csv").read_text()
+
+    shutil.copy(tmp_path / "old/tables/overall.csv", overall)
+    assert "overall.csv is damaged" in many.gengap("check", "results/s", status=1)
+    shutil.rmtree(results)
+    shutil.copytree(tmp_path / "old", results)
+    assert "its settings have changed" in many.gengap("check", status=1)
+
+    (run / "episodes.parquet").write_bytes(b"PAR1")
+    assert "seed-0/episodes.parquet is damaged" in few.run("tables", "--dry-run")
+    many.changed(analysis={}).run("tables")
+    assert overall.read_text() == right
+    assert not (results / "tables/requirements.csv").exists()
