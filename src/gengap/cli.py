@@ -7,7 +7,18 @@ from typing import Any
 import click
 
 import gengap
-from gengap.commands import analyze, check, compare, evaluate, families, init, plan, run, status
+from gengap.commands import (
+    analyze,
+    check,
+    compare,
+    cost,
+    evaluate,
+    families,
+    init,
+    plan,
+    run,
+    status,
+)
 from gengap.errors import GengapError
 
 
@@ -38,6 +49,7 @@ class _Commands(click.Group):
         init.init,
         run.run,
         status.status,
+        cost.cost,
         check.check,
         compare.compare,
         evaluate.evaluate,

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TextIO
 
 from gengap.pipeline.agenda import Agenda
-from gengap.pipeline.cost import work_of
+from gengap.pipeline.cost import STAGES, work_of
 from gengap.pipeline.design import Design
 from gengap.pipeline.head import Head, run_snakemake
 from gengap.pipeline.outlook import FINISHED, Outlook, Scene
@@ -68,8 +68,9 @@ def run_study(arguments: Sequence[str], command: str, *, verbose: bool) -> int:
 
 def watch_study(design: Design) -> None:
     """Until every run is done, or has failed with no head left to retry it; or until Ctrl-C."""
-    packer = Agenda(design, Head.imagined([]), print).packer
-    packer.packs("evaluate", design.runs)
+    packer = Agenda(design, Head.imagined(), print).packer
+    for stage in STAGES:
+        packer.packs(stage, design.runs)
     owners, view = Owners(design.study.name), View(sys.stdout)
 
     def has_ended(scene: Scene) -> bool:

@@ -3,12 +3,13 @@
 Each use runs on the real one in `tests/workflow/`, or for the Slurm plugin in `tests/slurm/`.
 """
 
+import io
 import math
 import os
 import sys
 import threading
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
-from contextlib import suppress
+from contextlib import redirect_stderr, suppress
 from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
@@ -19,6 +20,7 @@ from snakemake.exceptions import WorkflowError
 from snakemake.resources import Resource
 from snakemake_executor_plugin_slurm import Executor as SlurmExecutor
 
+from gengap.errors import GengapError
 from gengap.pipeline.queue import COMPLETED, GONE, Queue, is_full
 
 
@@ -49,12 +51,18 @@ class Head:
         self._workflow = workflow
 
     @classmethod
-    def imagined(cls, arguments: Sequence[str]) -> Self:
+    def imagined(cls, profile: str | None = None, cores: int | None = None) -> Self:
         """With the settings that these options would give it, and no workflow to run."""
-        _, given = cli.parse_args([*arguments, "--workflow-profile", "none"])
+        options = ["--workflow-profile", "none", *(["--profile", profile] if profile else [])]
+        try:
+            with redirect_stderr(io.StringIO()) as complaint:
+                _, given = cli.parse_args(options)
+        except SystemExit:
+            cause = " ".join((complaint.getvalue().strip().splitlines() or [""])[-1].split())
+            raise GengapError(f"Snakemake cannot use the profile {profile}. {cause}") from None
         submits = given.executor not in (None, "local")
         settings = SimpleNamespace(
-            cores=given.cores or (None if submits else given.jobs),
+            cores=cores or given.cores or (None if submits else given.jobs),
             nodes=given.jobs,
             resources=given.resources or {},
             overwrite_resources=given.set_resources or {},

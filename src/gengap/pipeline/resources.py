@@ -12,6 +12,7 @@ from typing import NamedTuple
 from gengap.model.agent import Learner
 from gengap.model.algorithms import ALGORITHMS, PPO, Hyperparameters, OffPolicy
 from gengap.model.simulators import Effort
+from gengap.training.engine import MOST_ON_A_CPU
 
 MARGIN = 3
 """How many times the expected time a first attempt asks for."""
@@ -23,10 +24,14 @@ class Needs(NamedTuple):
     mem_mb: int
     runtime: int  # minutes
     seconds: float  # the whole job's expected CPU time on a typical core
+    used_mb: float  # the memory that it is expected to use on a CPU
+    disk_mb: float = 0  # of its results
+    checkpoint_mb: float = 0
 
 
 class _Engine(NamedTuple):
     mem_mb: int  # with room for CUDA or the compiler
+    used_mb: int
     start_seconds: float  # once in a job
     step_seconds: float  # on top of the simulator's, for one step of all `envs`
     pass_seconds: float  # for one pass through a network, on top of the arithmetic
@@ -34,9 +39,9 @@ class _Engine(NamedTuple):
 
 
 _ENGINES = {
-    "native": _Engine(2500, 5, 1e-4, 3e-6, 3e-11),
-    "rllib": _Engine(3000, 9, 6e-3, 1e-3, 1e-10),
-    "own": _Engine(4000, 5, 8e-2, 0, 0),  # a guess, updates included: nothing is known of a trainer
+    "native": _Engine(2500, 400, 5, 1e-4, 3e-6, 3e-11),
+    "rllib": _Engine(3000, 650, 9, 6e-3, 1e-3, 1e-10),
+    "own": _Engine(4000, 500, 5, 8e-2, 0, 0),  # a guess, updates included
 }
 _UNCOMPILED = _ENGINES["native"]._replace(pass_seconds=3e-4, multiplication_seconds=6e-11)
 _RUN_SECONDS = 0.2
@@ -44,6 +49,10 @@ _RUN_SECONDS = 0.2
 _EVALUATION_START_SECONDS = 2
 _RUN_MB = 10
 _ENV_MB = 0.5
+_POLICY_SECONDS = 5e-6
+"""For one step of an evaluation, besides the simulator's."""
+_RUN_FILES_MB = 0.012
+_EPISODE_MB = 1.2e-5
 
 
 def training(
@@ -54,31 +63,50 @@ def training(
     if learner.engine == "native" and settings.compile is False:
         engine = _UNCOMPILED
     held, passing = _training_numbers(task, learner)
-    mem_mb = engine.mem_mb + runs * (_RUN_MB + settings.envs * _ENV_MB)
-    mem_mb += 4 * (runs * held + passing) / 1e6
+    run_mb, job_mb = _RUN_MB + settings.envs * _ENV_MB + 4 * held / 1e6, 4 * passing / 1e6
     if learner.engine != "native" and threads > 1:
-        mem_mb += 600 * (threads + 1)  # Ray itself, and a process for each env runner
+        job_mb += 600 * (threads + 1)  # Ray itself, and a process for each env runner
+    at_once = min(runs, MOST_ON_A_CPU)
 
     multiplications = settings.batch_size * _weights(task, settings)
     one_pass = engine.pass_seconds + multiplications * engine.multiplication_seconds
     passes = 0 if learner.trainer else _passes(learner)
     step = task.step_seconds + engine.step_seconds / settings.envs
     one_run = _RUN_SECONDS + learner.steps * step + passes * one_pass
-    return _needs(mem_mb, engine.start_seconds + runs * one_run, attempt)
+    seconds = engine.start_seconds + runs * one_run
+    policies = 1 + len(getattr(learner, "snapshots", ()))
+    return Needs(
+        *_request(engine.mem_mb + job_mb + runs * run_mb, seconds, attempt),
+        seconds,
+        used_mb=engine.used_mb + job_mb + at_once * run_mb,
+        disk_mb=runs * (_RUN_FILES_MB + policies * 4 * _weights(task, settings) / 1e6),
+        checkpoint_mb=2 * at_once * 4 * held / 1e6,
+    )
 
 
 def evaluation(
     task: Effort, episodes: int, attempt: int = 1, threads: int = 1, runs: int = 1
 ) -> Needs:
     """For `runs` in turn, each with `episodes` over all its instances. A thread is a process."""
-    one_run = _RUN_SECONDS + episodes * task.episode_steps * task.step_seconds
+    one_run = _RUN_SECONDS + episodes * task.episode_steps * (task.step_seconds + _POLICY_SECONDS)
     seconds = _EVALUATION_START_SECONDS + runs * one_run
-    return _needs(1000 + 600 * threads + episodes * 1e-3, seconds, attempt)
+    request = _request(1000 + 600 * threads + episodes * 1e-3, seconds, attempt)
+    disk_mb = runs * (_RUN_FILES_MB + episodes * _EPISODE_MB)
+    return Needs(*request, seconds, 150 + 100 * threads + episodes * 1e-3, disk_mb)
 
 
 def analysis(episodes: int, attempt: int = 1) -> Needs:
     """For tables, figures or the report of a study with `episodes` in all."""
-    return _needs(2000 + episodes * 1.2e-3, 300 + episodes * 1e-3, attempt)
+    seconds = 300 + episodes * 1e-3
+    request = _request(2000 + episodes * 1.2e-3, seconds, attempt)
+    return Needs(*request, seconds, 300 + episodes * 6e-4)
+
+
+def results(episodes: int, tasks: int) -> Needs:
+    """What all the jobs after the evaluations are expected to take together, with the head."""
+    return analysis(episodes)._replace(
+        seconds=30 + 8 * tasks + episodes * 1e-4, disk_mb=0.5 + 0.7 * tasks + episodes * _EPISODE_MB
+    )
 
 
 def _passes(learner: Learner) -> int:
@@ -110,7 +138,7 @@ def _training_numbers(task: Effort, learner: Learner) -> tuple[int, int]:
     return held, passing
 
 
-def _needs(mem_mb: float, seconds: float, attempt: int) -> Needs:
-    """Each attempt adds half of the first one's memory and all of its time."""
+def _request(mem_mb: float, seconds: float, attempt: int) -> tuple[int, int]:
+    """Memory and minutes. Each attempt adds half of the first one's memory and all of its time."""
     minutes = START_MINUTES + MARGIN * seconds / 60
-    return Needs(100 * ceil(mem_mb * (attempt + 1) / 200), ceil(minutes * attempt), seconds)
+    return 100 * ceil(mem_mb * (attempt + 1) / 200), ceil(minutes * attempt)

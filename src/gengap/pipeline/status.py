@@ -102,8 +102,13 @@ def last_error(log: Path, since: float = 0) -> str | None:
 def _table(counts: dict[tuple[str, str], Counter[str]]) -> list[str]:
     rows: list[tuple[str, ...]] = [("task", "agent", *STATES)]
     rows += [(*names, *(str(count[state]) for state in STATES)) for names, count in counts.items()]
+    return aligned(rows, names=2)
+
+
+def aligned(rows: Sequence[Sequence[str]], names: int) -> list[str]:
+    """The first so many columns hold `names`, and the others numbers."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    sides = "<<" + ">" * len(STATES)
+    sides = ("<" * names).ljust(len(widths), ">")
     return [
         "  ".join(f"{cell:{side}{n}}" for cell, side, n in zip(row, sides, widths, strict=True))
         for row in rows

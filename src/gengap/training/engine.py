@@ -7,6 +7,9 @@ from typing import Any, NamedTuple, Protocol
 
 from gengap.model.job import Training
 
+MOST_ON_A_CPU = 16
+"""Runs in a population. More would gain little, and cost memory and time to answer a signal."""
+
 Ranges = dict[str, tuple[float, float]]
 """[low, high] by parameter."""
 

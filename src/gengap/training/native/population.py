@@ -11,7 +11,7 @@ from gengap.model.algorithms import ALGORITHMS
 from gengap.model.job import Training
 from gengap.simulators.build import build_world
 from gengap.simulators.probe import check_algorithm
-from gengap.training.engine import Episode, Machine
+from gengap.training.engine import MOST_ON_A_CPU, Episode, Machine
 from gengap.training.machine import one_thread
 from gengap.training.native.base import NativeTrainer, advance_together
 from gengap.training.native.compiler.library import Libraries
@@ -23,8 +23,6 @@ log = logging.getLogger(__name__)
 
 COMPILE_FROM = 2000
 """Updates in a whole study from which compiling repays its time, even with a cold cache."""
-_MOST_ON_A_CPU = 16
-"""More would gain little, and cost memory and time to answer a signal."""
 
 
 class Population:
@@ -42,7 +40,7 @@ class Population:
         if self.world.max_slots or not (self.world.steps_together or self.stacks_updates):
             self.size = 1  # company would gain nothing, or disturb the simulator
         elif not self.stacks_updates:
-            self.size = min(runs, _MOST_ON_A_CPU)
+            self.size = min(runs, MOST_ON_A_CPU)
         self.simulator = None
         if self.world.steps_together and self.size > 1:
             self.simulator = SharedSimulator(self.world, self.size, settings.envs)

@@ -1,0 +1,80 @@
+import json
+from dataclasses import asdict
+
+import pytest
+import toys
+import yaml
+from click.testing import CliRunner
+from workspace import ROOT
+
+from gengap.cli import main
+from gengap.files import write_json
+from gengap.model.simulators import Effort
+from gengap.model.world import WorldSpec
+from gengap.pipeline import cost
+from gengap.pipeline.prepare import prepare
+from gengap.simulators import timing
+from gengap.simulators.build import build_world
+from gengap.study import load_study
+from gengap.training.directory import RunDirectory
+from gengap.training.progress import Progress
+
+PPO = {"algorithm": "ppo", "engine": "native", "steps": 10**8}
+
+
+class Clocked(toys.Follow):
+    """Each step moves its clock on by 0.3 ms."""
+
+    now = 0.0
+
+    def step(self, action):
+        Clocked.now += 3e-4
+        return super().step(action)
+
+
+def test_a_simulator_is_timed_and_its_episodes_are_counted(monkeypatch):
+    monkeypatch.setattr(timing, "occupied", lambda: Clocked.now)
+    monkeypatch.setattr(toys, "Clocked", Clocked, raising=False)
+    world = build_world(WorldSpec(kind="python", name="toys:Clocked"))
+    effort = timing.timed(world, {}, Effort(1, episode_steps=1000))
+    assert (effort.step_seconds, effort.episode_steps) == (pytest.approx(3e-4), 20)
+
+
+@pytest.fixture
+def ask(tmp_path, monkeypatch):
+    """`gengap cost` on a machine that is exactly as the table says."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cost, "slowness", lambda jobs: 1)
+    monkeypatch.setattr(cost, "_time", lambda design, task, stated: stated)
+    agents = {"long": PPO, "modest": PPO | {"steps": 10**7, "gpu": False}}
+    study = {"name": "s", "tasks": "cartpole-balance", "seeds": [0, 1], "agents": agents}
+    (tmp_path / "study.yaml").write_text(yaml.dump(study | {"evaluation": {"episodes": 1}}))
+
+    def invoke(*options):
+        return CliRunner().invoke(main, ["cost", *options], catch_exceptions=False).output
+
+    return invoke
+
+
+def test_the_cost_is_by_agent_and_counts_only_what_is_left(ask):
+    (line,) = ask("--json").splitlines()
+    whole = json.loads(line)
+    long, modest = (whole["agents"][name]["core_hours"] for name in ("long", "modest"))
+    assert long == pytest.approx(10 * modest, rel=0.02)
+    assert long + modest < whole["core_hours"] < long + modest + 0.1
+    assert whole["runs"] == 4
+
+    design = prepare(load_study("study.yaml"))
+    run = design.groups["cartpole-balance", "long"][0]
+    half = Progress(design.training(run).fingerprint, 5 * 10**7, 10**8)
+    write_json(RunDirectory(design.layout.directory(run)).progress, asdict(half))
+    left = json.loads(ask("--json"))["agents"]["long"]["core_hours"]
+    assert left == pytest.approx(0.75 * long, rel=0.01)
+    assert ask().startswith("s: 4 of 4 runs are left\n")
+
+
+def test_a_profile_says_which_jobs_get_a_gpu(ask):
+    agents = json.loads(ask("--json", "--profile", str(ROOT / "slurm")))["agents"]
+    assert agents["long"]["gpu_hours"] == pytest.approx(agents["long"]["core_hours"], rel=0.01)
+    assert agents["modest"]["gpu_hours"] == 0
+    assert "cannot use the profile absent" in ask("--profile", "absent")
