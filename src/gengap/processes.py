@@ -1,10 +1,12 @@
 """Work that must not take its caller down, nor leave modules or simulators behind in it."""
 
+import gc
 import multiprocessing
 import signal
 import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
+from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 from gengap.errors import GengapError
@@ -49,6 +51,18 @@ def apart(work: Callable[[], Value]) -> Value:
     if isinstance(answer, BaseException):
         raise answer
     return answer[0]
+
+
+def import_for_good(*paths: str) -> None:
+    """For a job's large imports. Their objects last as long as the process, so the collector is
+    kept off them, now, in forks and at exit: that is a fifth of the time that torch takes."""
+    gc.disable()
+    try:
+        for path in paths:
+            resolve_name(path)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _answer(work: Callable[[], Any], sender: Connection) -> None:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Self
 
 from gengap.errors import GengapError
@@ -17,7 +16,7 @@ from gengap.model.job import Training
 from gengap.model.run import Run
 from gengap.pipeline.design import Design
 from gengap.pipeline.logs import job_log, log_error
-from gengap.processes import CrashError, apart
+from gengap.processes import CrashError, apart, import_for_good
 from gengap.training.directory import RunDirectory
 from gengap.training.requeue import requeue_before_time_limit
 
@@ -65,7 +64,9 @@ def train_members(
         interval = min(interval, requeue_before_time_limit([x.folder for x in members]) / 3)
 
     def train(some: Sequence[Member]) -> list[str]:
-        from gengap.training.run import train_together  # here, so a broken torch shows in the log
+        # Imported here, so that a broken torch shows in the log.
+        import_for_good("gengap.training.run", f"gengap.training.{agent.engine}")
+        from gengap.training.run import train_together
 
         runs = {each.folder.path: each.training for each in some if each.training}
         errors = train_together(
@@ -123,8 +124,7 @@ def _evaluate_each(members: Sequence[Member], threads: int) -> list[Member]:
 
     if not (due := [each for each in members if each.episodes.why_stale()]):
         return []
-    for path in ("gengap.evaluation.run", due[0].episodes.job.world.simulator.world):
-        resolve_name(path)  # imported once for all
+    import_for_good("gengap.evaluation.run", due[0].episodes.job.world.simulator.world)
     return [each for each in due if _fails(partial(evaluate, each), each.evaluation_log)]
 
 
