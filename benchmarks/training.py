@@ -62,14 +62,14 @@ def settings_for(algorithm: str, envs: int) -> Hyperparameters:
 
 
 @contextmanager
-def native(algorithm: str, settings: Hyperparameters) -> Iterator[Advance]:
+def native(algorithm: str, settings: Hyperparameters, world: dict[str, str]) -> Iterator[Advance]:
     from gengap.model.job import Training
     from gengap.training.engine import Machine
     from gengap.training.native import build_trainer
 
     learner = {"algorithm": algorithm, "engine": "native", "steps": 10**7}
     learner["hyperparameters"] = settings.model_dump()
-    training = Training(world={"kind": "dm_control", "name": TASK}, learner=learner, seed=0)
+    training = Training(world=world, learner=learner, seed=0)
     with closing(build_trainer(training, Machine())) as engine:
 
         def advance() -> int:
@@ -89,7 +89,7 @@ def baselines(library: str, algorithm: str, settings: Hyperparameters) -> Iterat
 
 def started(name: str, algorithm: str, settings: Hyperparameters) -> AbstractContextManager:
     if name == NATIVE:
-        return native(algorithm, settings)
+        return native(algorithm, settings, {"kind": "dm_control", "name": TASK})
     if name in (SB3, SBX):
         return baselines("sbx" if name == SBX else "stable_baselines3", algorithm, settings)
     import rllib_peer
