@@ -39,7 +39,7 @@ class Hyperparameters(Section):
     normalize_observations: bool = True
     """Standardise observations by their running mean and spread. The policy file includes it."""
     compile: bool | None = None
-    """Native engine: compile the update. Unless stated, when the run is long enough to repay it."""
+    """Native engine: compile the update. Unless stated, when the study is large enough to gain."""
 
     def learning_rate_at(self, progress: float) -> float:
         """`progress` runs from 0 to 1."""
