@@ -194,6 +194,7 @@ def test_a_study_with_stale_runs_is_not_compared(room):
     assert "PASS" in run("check results/s/partial") + run("compare results/s/partial s.yaml")
     Path("gated.py").write_text("def act(x):\n    return 0 * x\n")
     assert "gated.py has changed" in run("check results/s/partial", code=1)
+    assert "stale" in run("compare results/s/partial results/s/partial", code=2)
     assert "lack seed 0 of policy on room" in run("compare results/s/partial s.yaml", code=2)
 
 

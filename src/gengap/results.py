@@ -23,15 +23,11 @@ from gengap.ingest.scores import Options
 from gengap.model.outputs import figures_of
 from gengap.model.style import Style
 from gengap.pipeline import released
-from gengap.pipeline.ledger import Ledger
-from gengap.pipeline.partial import finished_analysis
-from gengap.pipeline.prepare import prepare
 from gengap.pipeline.scores import Scored
 from gengap.pipeline.stored import SCOPE, read_evidence, read_manifest
 from gengap.report.outputs import stored_style
 from gengap.report.summary import Summary
 from gengap.report.view import View
-from gengap.study import load_study
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -121,14 +117,11 @@ class Results:
 Source: TypeAlias = Results | pd.DataFrame | str | Path
 
 
-def load(source: str | Path) -> Results:
-    """The folder of a study, of `gengap evaluate` or of `gengap analyze`. Warns if it is stale.
-
-    Given a study file, the runs that are finished under the study as it is now.
-    """
-    results = _open(Path(source))
+def load(folder: str | Path) -> Results:
+    """The folder of a study, of `gengap evaluate` or of `gengap analyze`. Warns if it is stale."""
+    results = _open(Path(folder))
     if results.stale:
-        warnings.warn(f"{source} is stale: {results.stale}", stacklevel=2)
+        warnings.warn(f"{folder} is stale: {results.stale}", stacklevel=2)
     return results
 
 
@@ -161,7 +154,7 @@ def compare(old: Source, new: Source, max_drop: float = 0.0) -> pd.DataFrame:
     """A row per task and agent: the `change` of the overall score, its interval from `low` to
     `high`, and whether that is a `regression` by more than the share `max_drop` and beyond noise.
 
-    Each side is `Results`, what `load` takes, or the episodes of `gengap.evaluate`.
+    Each side is `Results`, a folder, or the episodes of `gengap.evaluate`.
     Warns of a task or an agent that only one side has, and of episodes that start differently.
     """
     table, remarks = comparison(old, new, max_drop)
@@ -205,11 +198,8 @@ def _side(source: Source) -> Results:
 
 
 def _open(path: Path) -> Results:
-    if path.is_file() and path.suffix in (".yaml", ".yml"):
-        study = load_study(path)
-        return Results(study.name, finished_analysis(Ledger(prepare(study))), study.style())
     if not path.is_dir():
-        advice = "; a table of scores goes to `analyze` first" * path.exists()
+        advice = "; a study's is results/NAME, and `analyze` makes a table's" * path.exists()
         raise GengapError(f"{path} is not a folder of results{advice}")
     title, style, manifest = path.resolve().name, stored_style(path), read_manifest(path)
     home = path / manifest.place if manifest else path

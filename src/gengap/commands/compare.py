@@ -2,11 +2,14 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from gengap.commands.table_options import note
+
+if TYPE_CHECKING:
+    from gengap.results import Results
 
 _SOURCE = click.Path(exists=True, path_type=Path)
 
@@ -28,18 +31,31 @@ def compare(old: Path, new: Path, max_drop: float) -> None:
     """
     from gengap.results import comparison
 
-    table, remarks = comparison(old, new, max_drop)
+    table, remarks = comparison(_opened(old), _opened(new), max_drop)
     for row in table.itertuples():
         click.echo("\n      ".join(filter(None, [_verdict(row), _noise(row), row.where, row.note])))
     for text in remarks:
         note(text)
     count = table["regression"].sum()
     together = " The intervals hold all together at 95%." * (len(table) > 1)
-    click.echo(
-        f"{count or 'No'} regression{'s' * (int(count) > 1)} in {len(table)} compared, with a drop "
-        f"of up to {100 * max_drop:g}% allowed.{together}"
-    )
+    limit = f" of more than {100 * max_drop:g}%" * (max_drop > 0)
+    found = f"{count or 'No'} regression{'s' * (int(count) > 1)}{limit}"
+    click.echo(f"{found} in {len(table)} compared.{together}")
     sys.exit(1 if count else 0)
+
+
+def _opened(path: Path) -> "Results | Path":
+    """A study file stands for the runs that are finished under the study as it is now."""
+    from gengap.pipeline.ledger import Ledger
+    from gengap.pipeline.partial import finished_analysis
+    from gengap.pipeline.prepare import prepare
+    from gengap.results import Results
+    from gengap.study import load_study
+
+    if path.is_dir() or path.suffix not in (".yaml", ".yml"):
+        return path
+    study = load_study(path)
+    return Results(study.name, finished_analysis(Ledger(prepare(study))), study.style())
 
 
 def _verdict(row: Any) -> str:
@@ -55,6 +71,8 @@ def _verdict(row: Any) -> str:
 def _noise(row: Any) -> str:
     if not row.low <= row.high:
         return f"change {row.change:+.4g}, with too few episodes to tell its noise"
+    if row.low == row.high == 0:
+        return f"no change in {row.basis}"
     verdict = "within" if row.low <= 0 <= row.high else "beyond"
     return (
         f"change {row.change:+.4g} (interval {row.low:+.4g} to {row.high:+.4g}): "

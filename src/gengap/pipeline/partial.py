@@ -33,8 +33,8 @@ def write_partial(design: Design, command: str | None = None) -> None:
     sources = {path for result in counted for path in result.paths(result.outputs)}
     for result in (*counted, *map(ledger.policy, trained)):
         sources.update(record.read if (record := result.record()) else ())
-    facts = provenance(study, trained.values(), command)
-    write_results(analysis, study.style(), directory, f"{study.name} (partial)", facts, sources)
+    title, facts = f"{study.name} (partial)", provenance(study, trained.values(), command)
+    write_results(analysis, study.style(), directory, title, facts, follows=sources)
 
 
 def _trained(ledger: Ledger) -> dict[Run, Path]:

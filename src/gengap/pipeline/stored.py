@@ -58,22 +58,25 @@ def write_results(
     provenance: Mapping[str, str],
     sources: Iterable[str | Path] = (),
     place: Literal["", "evidence"] = "",
+    follows: Iterable[str | Path] = (),
 ) -> None:
     """A whole results folder at once, with the records that the workflow would give it.
 
-    Its verdicts go stale when one of the files `sources` changes.
+    Its verdicts go stale when one of the files `sources` changes, but its episodes still stand for
+    the day they were made. They go stale too when one of the files that it `follows` changes.
     """
     evidence, home = analysis.returns, directory / place
     frames = {file: getattr(evidence, name) for name, file in _FRAMES.items()}
     kept = (SCOPE, *(file for file, frame in frames.items() if frame is not None))
-    inputs = [home / EPISODES, *(path for path in sources if Path(path).exists())]
-    gathered = Result(folder=home, name=EPISODES, settings="", outputs=kept)
+    gathered = Result(
+        folder=home, name=EPISODES, settings="", outputs=kept, inputs=_seen_from(home, follows)
+    )
     tabulated = Result(
         folder=directory,
         name=TABLES,
         settings="",
         outputs=tuple(each.files[0] for each in tables_of(analysis.scope, analysis.settings)),
-        inputs=tuple(os.path.relpath(Path(x).resolve(), directory.resolve()) for x in inputs),
+        inputs=(str(Path(place, EPISODES)), *_seen_from(directory, sources)),
     )
     for result in (gathered, tabulated):  # an interrupted write must not pass for a whole one
         result.revoke()
@@ -128,6 +131,11 @@ def read_frame(path: Path) -> pd.DataFrame:
         raise
     except (OSError, ValueError):
         raise GengapError(f"{path} is damaged: make these results again") from None
+
+
+def _seen_from(folder: Path, files: Iterable[str | Path]) -> tuple[str, ...]:
+    found = (Path(file).resolve() for file in files)
+    return tuple(os.path.relpath(file, folder.resolve()) for file in found if file.exists())
 
 
 def _trained_runs(episodes: pd.DataFrame, train_on: Mapping[str, str]) -> list[Run]:

@@ -32,8 +32,9 @@ class Summary:
         above, below = [("Note", f"{note}.") for note in notes], [("Tables", ", ".join(tables))]
         scores = tables["overall"][["task", "agent", "nominal", "overall", "low", "high", "rank"]]
         if view:
-            found, warnings = answer(view), (caveats.no_better_than_nothing, caveats.absences)
-            above += [("Note", x) for say in warnings for task in view.tasks for x in say(task)]
+            found = answer(view)
+            absences = [text for task in view.tasks for text in caveats.absences(task)]
+            above += [("Note", text) for text in (*found.doubts, *absences)]
             above.append(("", found.headline))
             above += [(heading, " ".join(texts)) for heading, texts in found.topics.items()]
             below.append(
