@@ -1,3 +1,5 @@
+import os
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from lxml import etree
 import gengap
 from gengap.commands.families import families
 from gengap.model.standard import FAMILIES
+from gengap.pipeline.preflight import checked_family
 from gengap.simulators.dmc.suite import flatten, suite
 from gengap.study.definition import FamilyDefinition
 from gengap.study.loading import parse_study
@@ -55,6 +58,16 @@ def test_an_rrls_set_has_its_ranges_and_the_stock_environment_at_nominal(environ
     assert [each["range"] for each in definition["parameters"].values()] == RRLS[environment]
     stock = played(gym.make(definition["gymnasium"]))
     np.testing.assert_array_equal(played(gengap.make(definition)), stock)
+
+
+@pytest.mark.parametrize("task", FAMILIES)
+def test_it_passes_pre_flight_without_a_warning(task):
+    if task != "rrls-invertedpendulum-2d" and not os.environ.get("SLOW"):
+        pytest.skip("all of them take minutes: set SLOW=1")
+    study = parse_study({"name": "n", "tasks": task, "agents": {"a": {"policy": "unread"}}})
+    family = checked_family(study, task, agents=False)
+    assert (family.warnings, family.filmable) == ((), True)
+    assert family.floor is not None
 
 
 @pytest.mark.parametrize("task", ["rrls-hopper-1d", "rrls-walker2d-1d"])

@@ -76,3 +76,8 @@ def test_a_budget_keeps_the_nominal_instance_and_an_agent_can_leave_it():
     assert len(planned.runs) == 5
     assert planned.families["t"].nominal in [run.instance for run in planned.runs]
     assert len(design(wide, PPO | {"train_on": "each", "budget": False}, budget=5).runs) == 20
+
+
+def test_a_video_of_what_has_no_mujoco_model_is_refused():
+    with pytest.raises(GengapError, match="no video can be made of t"):
+        design(CARTPOLE).check_filmable("t")

@@ -17,6 +17,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import gengap
 from gengap.errors import GengapError
+from gengap.identity.release import evaluation_fingerprint
+from gengap.model.job import Evaluation
 from gengap.simulators.dmc.suite import suite
 
 
@@ -157,6 +159,12 @@ def test_the_zoos_statistics_are_found(tmp_path, task):
     env.save(folder / "vecnormalize.pkl")
     (folder / "args.yml").touch()
     model = SAC("MlpPolicy", env, **small())  # off-policy: its zip shows no sign of them
+    job = Evaluation(
+        **{"task": "t", "agent": "a", "seed": 0, "instances": {}, "episodes": 1},
+        world={"kind": "gymnasium", "name": "Pendulum-v1"},
+        source={"policy": str(tmp_path / "Pendulum-v1.zip")},
+    )
+    assert evaluation_fingerprint(job, None) is None  # 0.1 played it without them
     for name in ("Pendulum-v1.zip", "best_model.zip"):
         episodes = gengap.evaluate(saved(model, tmp_path / name), task(pendulum), episodes=1)
         assert_plays_alike(episodes, model, pendulum, env.normalize_obs)

@@ -90,6 +90,9 @@ def test_a_value_inserted_at_the_upgrade_is_all_that_is_played(finished):
     trained, played = carry_out(study)
     assert trained == [f"room/each/seed-0/instance-{n}" for n in (2, 3, 4, 6)]
     assert [power for agent, power in played if agent == "thermostat"] == [1.5]
+    mixed = pd.read_parquet("results/finished/runs/room/thermostat/seed-0/episodes.parquet")
+    assert mixed["return"].notna().sum() == 14
+    assert mixed.dropna(subset="terminated")["power"].tolist() == [1.5, 1.5]
 
 
 def test_checkpoints_resume(tmp_path, monkeypatch):

@@ -161,6 +161,31 @@ def test_at_zero_it_is_the_plain_environment(disturbance):
 
 
 @pytest.mark.parametrize(
+    ("world", "action", "idle"),
+    [
+        ({"dm_control": "cartpole-balance"}, [0.5], [0]),
+        ({"gymnasium": "Pendulum-v1"}, [0.5], [0]),  # stepped as arrays
+        ({"traffic": "intersection", "arguments": {"episode_seconds": 60}}, 2, 0),
+    ],
+)
+def test_every_simulator_is_disturbed_alike(world, action, idle):
+    if "traffic" in world:
+        import intersections  # noqa: F401 (skips without SUMO)
+
+    def played(disturbance, level, actions=(action,) * 3):
+        with make(world, disturbance, level) as env:
+            return seen(env, actions)
+
+    plain = played("sensor_bias", 0)
+    np.testing.assert_array_equal(played("sensor_bias", 2), plain + np.float32(2))
+    np.testing.assert_array_equal(played("observation_delay", 1), plain[[0, 0, 1, 2]])
+    np.testing.assert_array_equal(played("stuck_sensors", 1), plain[[0, 0, 0, 0]])
+    np.testing.assert_array_equal(played("dropped_sensors", 1), 0 * plain)
+    late = played("sensor_bias", 0, (idle, action, action))
+    np.testing.assert_array_equal(played("action_delay", 1), late)
+
+
+@pytest.mark.parametrize(
     ("world", "disturbance", "level", "keys", "message"),
     [
         ("CartPole-v1", "push", 1, {"elements": "cart"}, "CartPole-v1 has none"),
