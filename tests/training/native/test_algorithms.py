@@ -23,7 +23,7 @@ from gengap.training.native import build_trainer
 @pytest.mark.parametrize(("toy", "algorithm"), CASES)
 def test_learns_a_toy_and_exports_what_it_learned(toy, algorithm, tmp_path):
     """The cue lies around 100, so the file works only with the normaliser inside it."""
-    run = training(toy, algorithm, 4000, arguments={"offset": 100})
+    run = training(toy, algorithm, 4000, arguments={"offset": 100}, compile=True)
     trainer = trained(run)
     policy = exported(trainer, tmp_path)
     assert mean_return(policy, run) > 17
@@ -65,6 +65,7 @@ def last_value(trainer, algorithm):
 def test_a_time_limit_is_not_an_end(algorithm, terminates, value):
     stated = {} if algorithm == "ppo" else {"tau": 0.2, "n_step": 2}
     stated |= {"initial_temperature": 1e-6} if algorithm == "sac" else {}
+    stated |= {"compile": algorithm != "dqn"}  # the others have a library from learning a toy
     arguments = {"terminates": terminates, "discrete": algorithm == "dqn"}
     trainer = trained(training("Steady", algorithm, 2000, arguments=arguments, **stated))
     assert last_value(trainer, algorithm) == pytest.approx(value, abs=0.1)

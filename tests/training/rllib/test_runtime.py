@@ -20,6 +20,9 @@ import gengap
 PATIENCE = 600
 
 TRAINING = """
+from gengap.processes import import_for_good
+import_for_good("rllib_toys")  # as a job imports its engine
+
 import json, psutil, ray, signal, sys, torch
 from rllib_toys import Machine, build_trainer, finish, training, weights
 
