@@ -1,4 +1,4 @@
-# Training on the nominal string length against a random one. See docs/randomized-training.md.
+# Training on the nominal string length against a random one. See docs/remedies.md.
 name: randomized
 tasks: [ball_in_cup-catch]
 seeds: [0, 1, 2]

@@ -100,3 +100,16 @@ def test_instances_are_played_row_by_row_with_text_and_switches(monkeypatch):
         [1, 20.25, False],
         [2, 111, True],
     ]
+
+
+def test_make_draws_from_ranges_and_repeats_actions():
+    env = gengap.make(FOLLOW, ranges={"gain": (0.25, 0.5)}, action_repeat=4)
+    gains = []
+    for seed in (*range(30), 0):
+        env.reset(seed=seed)
+        gains.append(env.unwrapped.point["gain"])
+    assert np.quantile(gains, [0, 1]) == pytest.approx([0.25, 0.5], abs=0.03)
+    assert gains[0] == gains[-1]
+    assert [env.step([3.0])[3] for _ in range(5)] == [False] * 4 + [True]  # 20 control steps
+    with pytest.raises(gengap.GengapError, match="did you mean 'gain'"):
+        gengap.make(FOLLOW, ranges={"gian": (0, 1)})

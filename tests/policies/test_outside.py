@@ -70,3 +70,11 @@ def test_a_stable_baselines_policy_gets_the_returns_of_its_own_evaluation(tmp_pa
     assert raw["return"].tolist() != pytest.approx(theirs, rel=1e-4)
     with pytest.raises(GengapError, match="name its statistics"):
         outside.load(model_file)
+
+
+def test_options_go_to_a_class_once_and_to_a_function_at_each_call():
+    seen = np.float32([[-3, 0.5, 3]])
+    assert outside.load("numpy:round", options={"decimals": -1})(seen).tolist() == [[0, 0, 0]]
+    assert outside.load("numpy:poly1d", options={"c_or_r": [2, 1]})(seen).tolist() == [[-5, 2, 7]]
+    with pytest.raises(GengapError, match="did you mean 'decimals'"):
+        outside.load("numpy:round", options={"decimal": 1})

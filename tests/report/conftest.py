@@ -35,16 +35,22 @@ def everything():
         results = evidence(
             table.assign(fault="<u>fault</u>"),
             tasks,
-            train_on={each: "each", randomised: "random", outside: UNKNOWN},
+            train_on={each: "each", randomised: "random", outside: UNKNOWN, "grown": "adaptive"},
             ranges={randomised: {"walker-walk": {"scale": (1, 2)}}},
             missing=[*missing, ("walker-walk", each, 7)],
             transfer=own.assign(trained_on=own["instance"]),
             curves=True,
+            snapshots={randomised: (10, 20)},
             recorded=("terminated",),
             floors={"walker-walk": 30},
             **facts,
         )
         curves = own.rename(columns={"instance": "step"})
-        return analyse(replace(results, curves=curves), requirements={"min_ratio": 0.95})
+        grown = curves.query("task == 'walker-walk'").assign(
+            agent="grown", scale_low=0.5, scale_high=1
+        )
+        earlier = table[table["agent"] == randomised].assign(step=10, taken_at=12)
+        results = replace(results, curves=pd.concat([curves, grown]), snapshots=earlier)
+        return analyse(results, requirements={"min_ratio": 0.95})
 
     return analysis

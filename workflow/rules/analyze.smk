@@ -5,6 +5,8 @@ from gengap.pipeline.provenance import COMMAND, command_line
 
 os.environ[COMMAND] = command_line()
 RESULTS = {"scope": ROOT / "scope.json", **EPISODES}
+if SCOPE.snapshots:
+    RESULTS["snapshots"] = ROOT / snapshots.FILE
 STYLE = [STUDY.style().stated(), list(STUDY.agents)]  # a digest ignores the order of keys
 
 

@@ -1,5 +1,7 @@
 # Play each policy on its family, and gather the episodes.
 
+from gengap.pipeline import snapshots
+
 EVALUATE = Packed("evaluate")
 EVALUATED = AGENDA.marker("evaluate")
 PARTS = STUDY.evaluation.jobs
@@ -99,3 +101,26 @@ rule episodes:
         name=STUDY.name,
     script:
         "../scripts/episodes.py"
+
+
+if SCOPE.snapshots:
+    GATHER_EARLIER = Derived("snapshots", runs=lambda wildcards: snapshots.runs_by_file(DESIGN))
+
+    rule snapshots:
+        input:
+            GATHER_EARLIER.inputs,
+            scope=ROOT / "scope.json",
+        output:
+            ROOT / snapshots.FILE,
+        log:
+            ROOT / "logs/snapshots.log",
+        conda:
+            "../../envs/conda.yaml"
+        threads: 1
+        resources:
+            **ANALYSIS,
+        params:
+            result=GATHER_EARLIER.result,
+            design=DESIGN,
+        script:
+            "../scripts/snapshots.py"

@@ -51,7 +51,7 @@ class StoredEpisodes(Result):
         )
 
     def part(self, number: int, of: int) -> "StoredEpisodes":
-        name = f".episodes.{number}-of-{of}.parquet"
+        name = f".{Path(self.name).stem}.{number}-of-{of}.parquet"
         return self.of(self.job.part(number, of), self.folder, name)
 
     def complete(self, workers: int = 1, sources: Sequence["StoredEpisodes"] = ()) -> None:

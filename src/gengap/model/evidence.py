@@ -22,5 +22,10 @@ class Evidence:
     """The (task, agent, seed) of runs that have not finished. They have no episodes here."""
     transfer: "DataFrame | None" = None
     """As `episodes`, with `trained_on`: every policy of `train_on: each` on every instance."""
+    snapshots: "DataFrame | None" = None
+    """As `episodes`, of the policies before the last, with their `step` and `taken_at`."""
     curves: "DataFrame | None" = None
-    """`task, agent, seed, step, return`: the training episodes of the runs that finished."""
+    """`task, agent, seed, step, return`: the training episodes of the runs that finished.
+
+    A parameter under `train_on: adaptive` adds its bounds, as `<name>_low` and `<name>_high`.
+    """

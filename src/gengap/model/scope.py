@@ -31,6 +31,8 @@ class Scope(Section):
     """The episodes' columns that say what happened in them, besides the return."""
     transfer: bool = False
     """Whether every policy of `train_on: each` is played on every instance."""
+    snapshots: dict[str, tuple[int, ...]] = {}
+    """By agent that has any: the steps at which its policy is scored, the last one included."""
     curves: bool = False
     """Whether there are learning curves."""
 

@@ -52,7 +52,7 @@ class Agenda:
         """The inputs of a job that needs this file of each of these runs."""
         if not self.head.decides:
             return []
-        stage = RUN_FILES[file]
+        stage = RUN_FILES.get(file, "evaluate")  # the others are snapshots' episodes
         packs = self.packer.packs(stage, runs)
         if stage == "evaluate":
             for run in (run for pack in packs for run in pack.runs):
@@ -69,12 +69,16 @@ class Agenda:
         return markers
 
     def chores(self) -> Chores:
-        results = {"train": self.ledger.policy, "evaluate": self.ledger.episodes}
+        results = {
+            "train": lambda run: [self.ledger.policy(run)],
+            "evaluate": self.ledger.all_episodes,
+        }
         forced = [
-            results[stage](run)
+            result
             for stage in dict.fromkeys(RUN_FILES.values())
             for run in self.packer.assigned(stage)
             if self._is_forced(stage, run) and self.ledger.folder(run).exists()
+            for result in results[stage](run)
         ]
         return replace(self._chores, forced=forced)
 

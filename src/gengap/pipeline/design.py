@@ -114,7 +114,13 @@ class Design:
 
     @cached_property
     def episode_count(self) -> int:
-        instances = sum(len(self.evaluated_instances(run)) for run in self.runs)
+        return sum(map(self.episodes_of, self.runs))
+
+    def episodes_of(self, run: Run) -> int:
+        """How many its evaluation plays, with those of its snapshots."""
+        earlier = getattr(self.study.agents[run.agent], "earlier_steps", ())
+        instances = len(self.evaluated_instances(run))
+        instances += len(earlier) * (instances if run.instance is None else 1)
         return instances * self.study.evaluation.episodes
 
     def run(self, task: str, agent: str, run: str) -> Run:

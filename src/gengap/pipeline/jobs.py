@@ -11,12 +11,14 @@ from typing import Self
 from gengap.errors import GengapError
 from gengap.evaluation.stored import StoredEpisodes
 from gengap.files import write_text
+from gengap.identity import reads
 from gengap.model.agent import TrainedAgent
 from gengap.model.job import Training
 from gengap.model.run import Run
 from gengap.pipeline.design import Design
 from gengap.pipeline.logs import job_log, log_error
 from gengap.processes import CrashError, apart, import_for_good
+from gengap.pipeline.snapshots import stored_snapshots
 from gengap.training.directory import RunDirectory
 from gengap.training.requeue import requeue_before_time_limit
 
@@ -30,6 +32,7 @@ class Member:
     name: str
     training: Training | None
     episodes: StoredEpisodes
+    snapshots: tuple[StoredEpisodes, ...]
     training_log: Path
     evaluation_log: Path
 
@@ -40,6 +43,7 @@ class Member:
             run.path,
             design.training(run).canonical() if trained else None,
             StoredEpisodes.of(design.evaluation(run).canonical(), design.layout.directory(run)),
+            tuple(stored_snapshots(design, run, design.layout.directory(run)).values()),
             design.layout.log("train", run),
             design.layout.log("evaluate", run),
         )
@@ -47,6 +51,15 @@ class Member:
     @property
     def folder(self) -> RunDirectory:
         return RunDirectory(self.episodes.folder)
+
+    @property
+    def all_episodes(self) -> tuple[StoredEpisodes, ...]:
+        return self.episodes, *self.snapshots
+
+    def evaluate(self, threads: int) -> None:
+        with reads.watching():  # a module that one has imported is not read again by the next
+            for each in self.all_episodes:
+                each.complete(threads)
 
 
 def train_members(
@@ -97,20 +110,23 @@ def train_members(
 
 def evaluate_members(members: Sequence[Member], threads: int) -> None:
     if len(members) == 1:
-        members[0].episodes.complete(threads)
+        members[0].evaluate(threads)
     elif failed := _evaluate_each(members, threads):
         _give_up([each.name for each in failed], [each.evaluation_log for each in failed])
 
 
 def evaluate_part(member: Member, number: int, of: int, threads: int) -> None:
-    member.episodes.part(number, of).complete(threads, [member.episodes])
+    with reads.watching():
+        for each in member.all_episodes:
+            each.part(number, of).complete(threads, [each])
 
 
 def join_parts(member: Member, count: int) -> None:
-    parts = [member.episodes.part(number, count) for number in range(1, count + 1)]
-    member.episodes.complete(sources=parts)
-    for part in parts:
-        part.remove()
+    for each in member.all_episodes:
+        parts = [each.part(number, count) for number in range(1, count + 1)]
+        each.complete(sources=parts)
+        for part in parts:
+            part.remove()
 
 
 def _evaluate_each(members: Sequence[Member], threads: int) -> list[Member]:
@@ -120,9 +136,9 @@ def _evaluate_each(members: Sequence[Member], threads: int) -> list[Member]:
     def evaluate(member: Member) -> None:
         write_text(member.evaluation_log, "")
         with job_log(member.evaluation_log):
-            member.episodes.complete(threads)
+            member.evaluate(threads)
 
-    if not (due := [each for each in members if each.episodes.why_stale()]):
+    if not (due := [each for each in members if any(x.why_stale() for x in each.all_episodes)]):
         return []
     import_for_good("gengap.evaluation.run", due[0].episodes.job.world.simulator.world)
     return [each for each in due if _fails(partial(evaluate, each), each.evaluation_log)]

@@ -9,6 +9,7 @@ from gengap.identity.records import MISSING, Record, Result
 from gengap.model.agent import PolicySource, TrainedAgent
 from gengap.model.run import Run
 from gengap.pipeline.design import Design
+from gengap.pipeline.snapshots import stored_snapshots
 from gengap.training.directory import RunDirectory, fingerprints
 from gengap.training.progress import Progress
 
@@ -42,6 +43,10 @@ class Ledger:
         trained_as = folder.read_record().get("fingerprint")
         return StoredEpisodes.of(job, folder.path, trained_as=trained_as)
 
+    def all_episodes(self, run: Run) -> list[StoredEpisodes]:
+        """Those of its last policy, and of its snapshots."""
+        return [self.episodes(run), *stored_snapshots(self.design, run, self.folder(run)).values()]
+
     def why_untrained(self, run: Run) -> str | None:
         """None if it needs no training."""
         if not self.is_trained_here(run):
@@ -55,7 +60,10 @@ class Ledger:
         """None if its episodes are those of the study as it is now."""
         if run not in self._unevaluated:
             problem = self.why_untrained(run) if self.folder(run).exists() else MISSING
-            self._unevaluated[run] = problem or self.episodes(run).why_stale()
+            if not problem:
+                problems = (each.why_stale() for each in self.all_episodes(run))
+                problem = next(filter(None, problems), None)
+            self._unevaluated[run] = problem
         return self._unevaluated[run]
 
     @cached_property

@@ -111,8 +111,7 @@ class Packer:
             seen = agent.observe.history * (task.observation_size + task.action_size)
             task = task._replace(observation_size=seen - task.action_size)
             return resources.training(task, agent, attempt, threads, len(runs))
-        episodes = len(self.design.evaluated_instances(run)) * study.evaluation.episodes
-        share = episodes // study.evaluation.jobs
+        share = self.design.episodes_of(run) // study.evaluation.jobs
         return resources.evaluation(task, share, attempt, threads, len(runs))
 
     def effort(self, task: str) -> Effort:

@@ -12,6 +12,7 @@ from gengap.model.evidence import Evidence
 from gengap.model.run import Run
 from gengap.model.scope import Scope
 from gengap.model.settings import AnalysisSettings
+from gengap.pipeline import snapshots
 from gengap.pipeline.design import Design
 from gengap.pipeline.ledger import Ledger
 from gengap.pipeline.scope import read_scope, scope_of
@@ -52,6 +53,8 @@ def stored_analysis(design: Design, *, evaluated: bool = True) -> Analysis:
     if evaluated:
         transfer = str(root / "transfer.parquet") if design.study.evaluation.transfer else None
         results = read_results(root / "scope.json", root / "episodes.parquet", transfer)
+        if results.scope.snapshots:
+            results = replace(results, snapshots=read_episodes(root / snapshots.FILE))
     else:
         results = Evidence(read_scope(root / "scope.json"), empty_table())
         settings = AnalysisSettings()  # a score may need episodes, and training has only returns
@@ -77,7 +80,8 @@ def finished_results(ledger: Ledger) -> Evidence:
     }
     scope = scope_of(design)
     episodes, transfer = collect(tables, scope)
-    return Evidence(scope, episodes, list(missing), transfer)
+    earlier = snapshots.gathered(design, {run: ledger.folder(run) for run in tables})
+    return Evidence(scope, episodes, list(missing), transfer, earlier if scope.snapshots else None)
 
 
 def read_curves(directories: Iterable[tuple[Run, Path]]) -> pd.DataFrame:
@@ -88,5 +92,5 @@ def read_curves(directories: Iterable[tuple[Run, Path]]) -> pd.DataFrame:
         if folder.read_record().get("status") == "finished"
     ]
     columns = ["task", "agent", "seed", "step", "return"]
-    filled = [curve[columns] for curve in curves if len(curve)]
+    filled = [curve.drop(columns="episodes") for curve in curves if len(curve)]
     return pd.concat(filled or [pd.DataFrame(columns=columns)], ignore_index=True)

@@ -24,6 +24,11 @@ def scope_of(design: Design) -> Scope:
         fixed=tuple(name for name in study.agents if _is_fixed(study, name)),
         floors={task: x.floor for task, x in families.items() if x.floor is not None},
         transfer=study.evaluation.transfer,
+        snapshots={
+            name: (*agent.earlier_steps, agent.steps)
+            for name, agent in study.agents.items()
+            if isinstance(agent, TrainedAgent) and agent.snapshots
+        },
         curves=bool(design.trained_runs),
         recorded=design.recorded,
     )

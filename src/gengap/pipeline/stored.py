@@ -104,7 +104,9 @@ def read_manifest(directory: Path) -> Manifest | None:
 
 def read_evidence(home: Path) -> Evidence:
     """From a folder with `scope.json`. A file that is not as it was written is refused."""
-    if record := Record.load(home, EPISODES):
+    for file in (x for x in _FRAMES.values() if x == EPISODES or (home / x).exists()):
+        if not (record := Record.load(home, file)):
+            continue
         unfinished = record.settings == Record.REVOKED and f"{home} was not written to its end"
         own = replace(record, inputs={k: x for k, x in record.inputs.items() if k == SCOPE})
         if problem := unfinished or own.altered(home):

@@ -8,6 +8,7 @@ from typing import Self
 
 from gengap.identity.records import Record, Result
 from gengap.model.outputs import obsolete_files
+from gengap.pipeline import snapshots
 from gengap.pipeline.ledger import ASIDE, Ledger
 from gengap.pipeline.scope import scope_of
 
@@ -75,8 +76,10 @@ def _obsolete(ledger: Ledger) -> list[Path]:
     study, root = ledger.design.study, ledger.design.layout.root
     if not root.exists():
         return []
-    files = [root / name for name in obsolete_files(scope_of(ledger.design), study.analysis)]
+    scope = scope_of(ledger.design)
+    files = [root / name for name in obsolete_files(scope, study.analysis)]
     files += [] if study.evaluation.transfer else [root / "transfer.parquet"]
+    files += [] if scope.snapshots else [root / snapshots.FILE]
     players = {(task, agent) for task in study.tasks for agent in study.agents_on(task)}
     files += [
         gif for gif in root.glob("videos/*/*.gif") if (gif.parent.name, gif.stem) not in players

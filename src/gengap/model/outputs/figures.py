@@ -5,6 +5,7 @@ A caption says what is measured and names no mark: the legend does that, from wh
 
 from gengap.model.outputs.output import (
     Figure,
+    adaptive,
     any_family,
     pooled,
     randomised,
@@ -178,6 +179,27 @@ _ROWS = [
         "square over plans, and over the agents that ran on every instance.",
         table="approximation_by_task",
         category="Budgets",
+    ),
+    Figure(
+        "snapshots",
+        "gengap.report.figures.training:snapshots",
+        "Score against training steps",
+        "The policies that were kept during training, evaluated as the last one is. Where the "
+        "nominal score rises and the family's does not, further training only specialises.",
+        lambda scope, settings: bool(scope.snapshots),
+        table="snapshots",
+        category="Training",
+        place="evidence",
+    ),
+    Figure(
+        "adaptive_ranges",
+        "gengap.report.figures.training:adaptive_ranges",
+        "Adaptive ranges",
+        "The bounds between which each parameter was drawn, as a mean over seeds. A bound moves "
+        "outwards while the agent copes there.",
+        adaptive,
+        table="adaptive_ranges",
+        category="Training",
     ),
     Figure(
         CURVES,

@@ -32,6 +32,10 @@ def randomised(scope: Scope, settings: AnalysisSettings) -> bool:
     return "random" in scope.train_on.values()
 
 
+def adaptive(scope: Scope, settings: AnalysisSettings) -> bool:
+    return scope.curves and "adaptive" in scope.train_on.values()
+
+
 def pooled(scope: Scope, settings: AnalysisSettings) -> bool:
     """Whether there are several tasks, whose scores can be averaged."""
     score, normalize = settings.score, settings.normalize

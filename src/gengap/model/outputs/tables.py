@@ -2,6 +2,7 @@
 
 from gengap.model.outputs.output import (
     Table,
+    adaptive,
     any_family,
     randomised,
     several_agents,
@@ -192,6 +193,21 @@ _ROWS = [
         "gengap.analysis.budgets:error_by_task_table",
         "Error against budget, over agents",
         "The root mean square of the agents' errors.",
+        place="file",
+    ),
+    Table(
+        "snapshots",
+        "gengap.analysis.training:snapshots_table",
+        "Score against training steps",
+        "The score at nominal and over the family, of the policies that were kept along the way.",
+        lambda scope, settings: bool(scope.snapshots),
+    ),
+    Table(
+        "adaptive_ranges",
+        "gengap.analysis.training:adaptive_ranges_table",
+        "Adaptive ranges",
+        "Each parameter's training range against steps, with the lowest and the highest seed.",
+        adaptive,
         place="file",
     ),
     Table(

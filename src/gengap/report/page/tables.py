@@ -121,6 +121,7 @@ _COLUMNS: dict[str, tuple[str, Format]] = {
     "floored": ("Values stopped at -30 dB", _plain),
     "basis": ("Judged over", _plain),
     "pick": ("Picked as number", _plain),
+    "taken_at": ("Taken at step", _plain),
     "estimated": ("Estimate", _plain),
 }
 _LEFT_OUT = {

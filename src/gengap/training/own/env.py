@@ -38,7 +38,8 @@ class MakeEnv:
             raise GengapError("call make_env.resume(step) once, before any environment's step")
         if step < 0 or step != int(step):
             raise GengapError(f"make_env.resume takes a number of steps, not {step!r}")
-        journal.resume(int(step))
+        if step:
+            journal.resume(int(step))
         self.first_step = int(step)
 
 
