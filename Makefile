@@ -12,7 +12,7 @@ setup: .venv/.requirements
 test: .venv/.requirements-dev lint
 	pytest --ignore tests/slurm --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
-# Starts a one-node Slurm on this machine, which takes root and Debian's packages.
+# Starts a two-node Slurm on this machine, which takes root and Debian's packages.
 test-slurm: .venv/.requirements-dev
 	pytest tests/slurm $(ARGS)
 

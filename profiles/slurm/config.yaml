@@ -14,6 +14,6 @@ keep-going: true
 rerun-incomplete: true     # after the head has died
 latency-wait: 60           # for outputs to show on a shared file system
 slurm-requeue: true
-slurm-status-command: squeue  # under sacct the head can miss a cancelled job
-slurm-init-seconds-before-status-checks: 10
-seconds-between-status-checks: 10
+slurm-status-command: squeue
+slurm-init-seconds-before-status-checks: 5
+seconds-between-status-checks: 10  # one call of squeue each time

@@ -1,12 +1,18 @@
 #!/usr/bin/env bash
-# A one-node Slurm for the tests, listening on 127.0.0.1 alone. For Debian, as root.
-# It has the partitions "cpu" and "gpu"; its GPUs exist only in Slurm's books.
+# A Slurm of two nodes for the tests, all on this machine and listening on 127.0.0.1 alone.
+# For Debian, as root. Its GPUs exist only in Slurm's books.
+#
+#   start [accounting]   with `accounting`, also the database that enforces limits on jobs
+#   node NAME            start a node that was lost
+#   stop
 set -euo pipefail
 
 state=/var/lib/gengap-slurm
 # The default path, because Snakemake drops SLURM_CONF from the environment of job steps.
 config=/etc/slurm/slurm.conf
 signature="# gengap test cluster"
+nodes=(n1 n2)
+freezer=/sys/fs/cgroup/freezer
 
 fail() {
     echo "$0: $1" >&2
@@ -21,24 +27,25 @@ eventually() {
     fail "gave up waiting for: $*; see $state/*.log"
 }
 
-alive() { # its pid file names a process of that name which is no zombie
-    [[ -f $state/$1.pid ]] && grep -qs "^[0-9]* ($1) [^Z]" "/proc/$(<"$state/$1.pid")/stat"
+alive() { # its pid file names a process of that program which is no zombie
+    [[ -f $state/$1.pid ]] && grep -qs "^[0-9]* (${1%-*}) [^Z]" "/proc/$(<"$state/$1.pid")/stat"
 }
 gone() { ! alive "$1"; }
-node_is_idle() { [[ $(sinfo --noheader --partition=gpu --format=%T) == idle ]]; }
+nodes_are_idle() { [[ $(sinfo --noheader --partition=gpu --format=%T) == idle ]]; }
 no_jobs() { [[ -z $(squeue --noheader) ]]; }
 
 install() {
-    local packages=(munge slurm-client slurmctld slurmd)
-    if ! dpkg --status "${packages[@]}" >/dev/null 2>&1; then
+    if ! dpkg --status "$@" >/dev/null 2>&1; then
         apt-get -qq update
-        DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "${packages[@]}"
+        DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "$@"
     fi
 }
 
 configure() {
-    local node
-    node=$(hostname --short)
+    local host tracking=linuxproc
+    host=$(hostname --short)
+    # Slurm's default, under which a signal reaches only the first process of each step.
+    if [[ -w $freezer/tasks ]]; then tracking=cgroup; fi
     cat >>$config <<END
 $signature
 ClusterName=gengap
@@ -46,19 +53,19 @@ SlurmUser=root
 MailProg=/bin/true
 MpiDefault=none
 
-SlurmctldHost=$node(127.0.0.1)
+SlurmctldHost=$host(127.0.0.1)
 CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
 AuthInfo=socket=$state/munge.socket,cred_expire=10
 
 StateSaveLocation=$state/controller
 SlurmctldPidFile=$state/slurmctld.pid
 SlurmctldLogFile=$state/slurmctld.log
-SlurmdSpoolDir=$state/node
-SlurmdPidFile=$state/slurmd.pid
-SlurmdLogFile=$state/slurmd.log
+SlurmdSpoolDir=$state/%n
+SlurmdPidFile=$state/slurmd-%n.pid
+SlurmdLogFile=$state/slurmd-%n.log
 
-# No cgroups: containers seldom have them. Memory and CPUs are booked but not enforced.
-ProctrackType=proctrack/linuxproc
+# Memory and CPUs are booked but not enforced.
+ProctrackType=proctrack/$tracking
 TaskPlugin=task/none
 SlurmdParameters=config_overrides
 SelectType=select/cons_tres
@@ -66,33 +73,67 @@ SelectTypeParameters=CR_CPU_Memory
 SchedulerParameters=sched_interval=1,batch_sched_delay=0
 ReturnToService=2
 MessageTimeout=60
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
 # The tests read the records of jobs that have ended.
 MinJobAge=7200
 
 GresTypes=gpu
-NodeName=$node NodeAddr=127.0.0.1 CPUs=16 RealMemory=128000 Gres=gpu:8
-PartitionName=cpu Nodes=$node MaxTime=1-0 Default=YES
-PartitionName=gpu Nodes=$node MaxTime=1-0
+NodeName=DEFAULT CPUs=16 RealMemory=128000 Gres=gpu:8
+NodeName=n1 NodeHostname=$host NodeAddr=127.0.0.1 Port=16001
+NodeName=n2 NodeHostname=$host NodeAddr=127.0.0.1 Port=16002
+PartitionName=cpu Nodes=ALL MaxTime=1-0 Default=YES
+PartitionName=gpu Nodes=ALL MaxTime=1-0
+PartitionName=urgent Nodes=ALL PriorityTier=2
 END
+    echo "CgroupPlugin=cgroup/v1" >/etc/slurm/cgroup.conf
     for number in {0..7}; do mknod "$state/gpu$number" c 1 3; done # each needs a device file
     echo "Name=gpu File=$state/gpu[0-7]" >/etc/slurm/gres.conf
+}
+
+start_accounting() {
+    export MYSQL_UNIX_PORT=$state/mariadb.socket
+    local database=(--no-defaults "--datadir=$state/database" --user=root)
+    mariadb-install-db "${database[@]}" --force --skip-test-db >$state/mariadbd.log 2>&1
+    setsid mariadbd "${database[@]}" --skip-networking --skip-grant-tables \
+        --socket=$MYSQL_UNIX_PORT --pid-file=$state/mariadbd.pid >>$state/mariadbd.log 2>&1 &
+    eventually test -S $MYSQL_UNIX_PORT
+    (umask 077 && cat >/etc/slurm/slurmdbd.conf) <<END
+AuthInfo=socket=$state/munge.socket
+CommunicationParameters=NoInAddrAny
+DbdHost=localhost
+SlurmUser=root
+StorageType=accounting_storage/mysql
+StorageHost=localhost
+PidFile=$state/slurmdbd.pid
+LogFile=$state/slurmdbd.log
+END
+    cat >>$config <<END
+AccountingStorageType=accounting_storage/slurmdbd
+AccountingStorageHost=127.0.0.1
+AccountingStoragePass=$state/munge.socket
+AccountingStorageEnforce=limits
+END
+    slurmdbd
+    eventually sacctmgr --immediate add cluster gengap
 }
 
 start() {
     # The daemons listen on the address of the host's name.
     getent ahostsv4 "$(hostname)" | head -1 | grep -q '^127\.0\.0\.1 ' ||
         fail "$(hostname) must resolve to 127.0.0.1"
-    install
+    install munge slurm-client slurmctld slurmd ${1:+slurmdbd mariadb-server-core mariadb-client-core}
     stop
     rm -rf $state
-    mkdir -p $state/controller $state/node
+    mkdir -p $state/controller "${nodes[@]/#/$state/}"
     configure
     mungekey --create --keyfile=$state/munge.key
     munged --socket=$state/munge.socket --key-file=$state/munge.key --seed-file=$state/munge.seed \
         --pid-file=$state/munged.pid --log-file=$state/munged.log
+    if [[ -n $1 ]]; then start_accounting; fi
     slurmctld
-    slurmd
-    eventually node_is_idle
+    for node in "${nodes[@]}"; do slurmd -N "$node"; done
+    eventually nodes_are_idle
 }
 
 stop() {
@@ -100,17 +141,18 @@ stop() {
         scancel --user=root
         (eventually no_jobs) || true
     fi
-    for daemon in slurmd slurmctld munged; do
+    for daemon in "${nodes[@]/#/slurmd-}" slurmctld slurmdbd mariadbd munged; do
         if alive $daemon; then
             kill "$(<$state/$daemon.pid)"
             eventually gone $daemon
         fi
     done
+    find "${nodes[@]/#/$freezer/slurm_}" -depth -type d -exec rmdir {} + 2>/dev/null || true
     # Snakemake asks Slurm for its settings at every start, and would wait for the controller.
     if grep -qsx "$signature" $config; then
         sed -i "/^$signature\$/,\$d" $config
         [[ -s $config ]] || rm $config
-        rm -f /etc/slurm/gres.conf
+        rm -f /etc/slurm/{gres,cgroup,slurmdbd}.conf
     fi
 }
 
@@ -119,7 +161,8 @@ if grep -qs '^[^#]' $config && ! grep -qx "$signature" $config; then
     fail "$config belongs to another Slurm; run these tests on a machine without one"
 fi
 case ${1:-} in
-start) start ;;
+start) start "${2:-}" ;;
+node) slurmd -N "$2" ;;
 stop) stop ;;
-*) fail "say start or stop" ;;
+*) fail "say start, node or stop" ;;
 esac

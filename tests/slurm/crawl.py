@@ -6,7 +6,7 @@ from pathlib import Path
 
 from toys import Follow
 
-STEP_SECONDS = 0.01
+STEP_SECONDS = 0.1
 
 
 class Crawl(Follow):

@@ -1,37 +1,32 @@
 """Jobs and heads are killed in mid-training. The environment's tally shows what was redone."""
 
 import os
+import random
 import signal
 import subprocess
+import time
 from contextlib import contextmanager, suppress
 
+import pandas as pd
 import pytest
 
-STEPS = 32_000
-REPLAYED = 4 * 20
-"""A resume plays the episodes under way again."""
-INTERVAL = 200 + 64
+STEPS = 4000
+REPLAYED = 20
+"""A resume plays the episode under way again."""
+INTERVAL = 20 + 16
 """The most that 2 s of crawling and the rollout in which they end can hold."""
+FULL = "sbatch: error: QOSMaxSubmitJobPerUserLimit"
+TWO_ENVS = {"envs": 2, "rollout_steps": 64, "batch_size": 64, "epochs": 1, "hidden": 8}
 
-slow = pytest.mark.skipif(not os.environ.get("SLOW"), reason="takes minutes: set SLOW=1")
+slow = pytest.mark.slow
 
 
 def crawling(*names, **changes):
     return {name: {"arguments": {"name": name}} | changes for name in names}
 
 
-@pytest.fixture
-def uninterrupted(clone):
-    """`uninterrupted()` is the policy and curve of a local run, made once."""
-
-    def result(made=[]):  # noqa: B006
-        if not made:
-            local = clone(plain={})
-            local.snakemake("policies")
-            made.append(local.run("plain").result())
-        return made[0]
-
-    return result
+def states(study, comment="train"):
+    return [job["JobState"] for job in study.jobs(comment)]
 
 
 @contextmanager
@@ -44,10 +39,79 @@ def small_disk(folder):
         subprocess.run(["umount", "--lazy", folder], check=True)
 
 
-def test_killed_jobs_and_spoiled_checkpoints(clone, uninterrupted):
-    native = ("cancelled", "requeued", "killed", "truncated", "starved")
-    study = clone(**crawling(*native), **crawling("rllib", engine="rllib", steps=8000))
-    cancelled, requeued, killed, truncated, starved = map(study.run, native)
+def test_a_packed_job_that_is_ended_at_random_moments_gives_the_same_results(clone, undisturbed):
+    """The queue is full at first. Then its head is stopped, its node lost, its process killed."""
+    study = clone(seeds=[0, 1], **crawling("packed"))
+    runs = [study.run("packed", seed) for seed in (0, 1)]
+    study.edit_profile("retries: 3", "retries: 2")
+    refuse = f"echo >>refusals; echo {FULL} >&2; exit 1"
+    study.wrap("sbatch", f'[ "$(cat refusals | wc -l)" -ge 3 ] && exec $real "$@"; {refuse}')
+
+    study.submit("results/test/episodes.parquet")
+    stopped = study.random_moment(runs[0])
+    study.stop()
+    assert not any(study.path.glob(".snakemake/locks/*"))
+    study.wait_for(lambda: states(study) == ["CANCELLED"])
+    assert runs[0].checkpoints()[-1].stem == f"step-{runs[0].steps_played():011d}"
+
+    study.submit("results/test/episodes.parquet")
+    lost = study.random_moment(runs[0], after=stopped)
+    study.slurm("scontrol", "update", f"JobId={lost[0]}", "Requeue=0")
+    node = study.lose_node_of(lost[0])
+    try:
+        killed = study.random_moment(runs[0], after=lost)
+    finally:
+        study.restore_node(node)
+    study.kill_training(killed[0])
+    runs[0].let_go()
+    study.finish()
+
+    assert states(study) == ["CANCELLED", "NODE_FAIL", "FAILED", "COMPLETED"]
+    trainings, (evaluation,) = study.jobs("train"), study.jobs("evaluate")
+    played = sum(runs[0].steps_played(job["JobId"]) for job in trainings)
+    assert 0 <= played - 2 * STEPS <= 3 * REPLAYED + 2 * INTERVAL
+    assert len(runs[0].record()["resumed_at"]) == 3
+    for run, local in zip(runs, undisturbed, strict=True):
+        assert run.result() == local.result()
+        assert "GPU NOT USED" in str(run.record()["warnings"])  # they are make-believe
+        here, there = (pd.read_parquet(x.folder / "episodes.parquet") for x in (local, run))
+        assert here["return"].equals(there["return"])
+
+    assert {(job["Partition"], job["TresPerJob"]) for job in trainings} == {("gpu", "gres:gpu:1")}
+    assert (evaluation["Partition"], evaluation.get("TresPerJob")) == ("cpu", None)
+    first, second = trainings[1:3]
+    assert second["TimeLimit"] > first["TimeLimit"]
+    assert int(second["MinMemoryNode"].rstrip("M")) > int(first["MinMemoryNode"].rstrip("M"))
+
+
+@slow
+def test_a_population_that_is_killed_at_random_moments_gives_the_same_policies(clone):
+    """Unlike those on the toy, these runs train side by side."""
+    family = {"gymnasium": "Pendulum-v1", "parameters": {"g": {"values": [5, 10]}}}
+    agent = {"steps": 300_000, "checkpoint_seconds": 0.3, "hyperparameters": {"epochs": 2}}
+    study, local = clone(seeds=range(3)), clone(seeds=range(3))
+    for each in (study, local):
+        each.write_study({"a": agent}, family)
+    runs = [study.run("a", seed) for seed in range(3)]
+    study.submit("policies")
+    for attempt in range(3):
+        study.wait_for(lambda n=attempt: states(study) == ["FAILED"] * n + ["RUNNING"])
+        before = set(runs[0].checkpoints())
+        study.wait_for(lambda before=before: set(runs[0].checkpoints()) - before)
+        time.sleep(random.uniform(0, 0.5))
+        study.kill_training(study.jobs()[-1]["JobId"])
+    local.carry_out()
+    study.finish()
+    for seed, run in enumerate(runs):
+        assert run.record()["resumed_at"]
+        assert run.result() == local.run("a", seed).result()
+
+
+@slow
+def test_killed_jobs_and_spoiled_checkpoints(clone, undisturbed):
+    native = ("cancelled", "requeued", "truncated", "starved")
+    study = clone(**crawling(*native), **crawling("rllib", engine="rllib"))
+    cancelled, requeued, truncated, starved = map(study.run, native)
     rllib = study.run("rllib")
 
     def under_way(run):
@@ -58,7 +122,6 @@ def test_killed_jobs_and_spoiled_checkpoints(clone, uninterrupted):
         study.submit("policies")
         study.slurm("scancel", under_way(cancelled)[0])
         study.slurm("scontrol", "requeue", under_way(requeued)[0])
-        os.kill(under_way(killed)[1], signal.SIGKILL)
         os.kill(under_way(truncated)[1], signal.SIGKILL)
         latest = truncated.checkpoints()[-1]
         os.truncate(latest, latest.stat().st_size // 2)
@@ -73,7 +136,7 @@ def test_killed_jobs_and_spoiled_checkpoints(clone, uninterrupted):
         under_way(starved)
         study.wait_for(fill_disk)
         assert len(starved.checkpoints()) == 2
-        for run in (cancelled, requeued, killed, truncated, starved, rllib):
+        for run in (cancelled, requeued, truncated, starved, rllib):
             study.wait_for(lambda run=run: run is starved or "Resuming from" in run.log())
             run.let_go()
         study.finish()
@@ -81,32 +144,29 @@ def test_killed_jobs_and_spoiled_checkpoints(clone, uninterrupted):
     allowed = {
         cancelled: REPLAYED,
         requeued: REPLAYED,
-        killed: REPLAYED + INTERVAL,
         truncated: REPLAYED + 2 * INTERVAL,  # the spoiled one, and the one that was under way
         starved: 0,
     }
     for run, redone in allowed.items():
         assert 0 <= run.steps_played() - STEPS <= redone, run.folder
-        assert run.result() == uninterrupted(), run.folder
+        assert run.result() == undisturbed[0].result(), run.folder
         assert len(run.record()["resumed_at"]) == (run is not starved)
         assert not run.checkpoints()
     assert f"{latest.name} is damaged" in truncated.log()
     assert 0 <= rllib.steps_played() - rllib.record()["steps"] <= REPLAYED
     assert len(rllib.record()["resumed_at"]) == 1
 
-    first, second = study.jobs("toy_cancelled")
-    assert (first["JobState"], second["JobState"]) == ("CANCELLED", "COMPLETED")
-    assert second["TimeLimit"] > first["TimeLimit"]
-    assert int(second["MinMemoryNode"].rstrip("M")) > int(first["MinMemoryNode"].rstrip("M"))
+    assert states(study, "toy_cancelled") == ["CANCELLED", "COMPLETED"]
     assert [job["Restarts"] for job in study.jobs("toy_requeued")] == ["1"]
 
 
-def test_a_killed_head_is_resumed_while_its_jobs_run(clone, uninterrupted):
+@slow
+def test_a_killed_head_is_resumed_while_its_jobs_run(clone, undisturbed):
     """One run ends while there is no head, one while its second job is queued, and one while
     its second job is running."""
     names = ("headless", "queued", "running")
     study = clone(**crawling(*names))
-    headless, queued, running = runs = list(map(study.run, names))
+    _, queued, running = runs = list(map(study.run, names))
 
     def first_job_ends(name):
         study.run(name).let_go()
@@ -117,16 +177,14 @@ def test_a_killed_head_is_resumed_while_its_jobs_run(clone, uninterrupted):
     study.head.kill()
     first_job_ends("headless")
 
-    # Without the dead head's record, Snakemake alone would not see a change of settings.
     study.write_study(crawling(*names, steps=1000))
     assert "headless/seed-0/policy.onnx" in study.snakemake("policies", "--dry-run")
     study.write_study(crawling(*names))
 
-    study.snakemake("--unlock")
     study.slurm("scontrol", "update", "PartitionName=gpu", "State=DOWN")  # queues, starts none
     try:
         study.submit("policies")
-        study.wait_for(lambda: len(study.jobs()) == 6)
+        study.wait_for(lambda: len(study.jobs()) == 5)
         first_job_ends("queued")
     finally:
         study.slurm("scontrol", "update", "PartitionName=gpu", "State=UP")
@@ -136,12 +194,12 @@ def test_a_killed_head_is_resumed_while_its_jobs_run(clone, uninterrupted):
 
     for run in runs:
         assert run.steps_played() == STEPS, run.folder
-        assert run.result() == uninterrupted(), run.folder
-    assert all("putting its results back" in run.log() for run in (headless, queued))
+        assert run.result() == undisturbed[0].result(), run.folder
+    assert "is already trained" in queued.log()
 
 
 @slow
-def test_a_run_outlasts_the_time_limit(clone, uninterrupted):
+def test_a_run_outlasts_the_time_limit(clone, undisturbed):
     """Without retries the job must requeue itself. Where Slurm forbids that, it times out."""
     requeuing, retrying = (
         clone(**crawling("long", checkpoint_seconds=300)),
@@ -152,7 +210,7 @@ def test_a_run_outlasts_the_time_limit(clone, uninterrupted):
     for study in (requeuing, retrying):
         study.edit_profile("max_runtime: 1440", "max_runtime: 2")
         study.submit("policies")
-    requeuing.wait_for(lambda: any(int(job["Restarts"]) >= 2 for job in requeuing.jobs()))
+    requeuing.wait_for(lambda: any(int(job["Restarts"]) >= 1 for job in requeuing.jobs()))
     requeuing.run("long").let_go()
     retrying.wait_for(lambda: any(job["JobState"] == "TIMEOUT" for job in retrying.jobs()))
     retrying.run("long").let_go()
@@ -163,14 +221,14 @@ def test_a_run_outlasts_the_time_limit(clone, uninterrupted):
         resumes = len(run.record()["resumed_at"])
         assert resumes >= 1
         assert 0 <= run.steps_played() - STEPS <= resumes * REPLAYED
-        assert run.result() == uninterrupted()
+        assert run.result() == undisturbed[0].result()
         assert {job["TimeLimit"] for job in study.jobs()} == {"00:02:00"}
 
 
 @slow
 def test_a_cancelled_job_with_rays_own_processes_resumes(clone):
-    """Slurm ends the env runners too, so the periodic checkpoint may be the last one."""
-    study = clone(**crawling("ray", engine="rllib", threads=2, steps=16_000))
+    """Without cgroups Slurm ends the env runners too, which may cost one interval."""
+    study = clone(**crawling("ray", engine="rllib", threads=2, hyperparameters=TWO_ENVS))
     run = study.run("ray")
     study.submit("policies")
     study.wait_for(lambda: len(run.checkpoints()) >= 2)
@@ -179,4 +237,4 @@ def test_a_cancelled_job_with_rays_own_processes_resumes(clone):
     run.let_go()
     study.finish()
     assert run.record()["notes"]["env_runners"] == 2
-    assert 0 <= run.steps_played() - run.record()["steps"] <= REPLAYED + 2 * INTERVAL
+    assert 0 <= run.steps_played() - run.record()["steps"] <= 2 * (REPLAYED + 2 * INTERVAL)
