@@ -32,7 +32,7 @@ def test_the_answer_says_what_the_numbers_do():
         "brittle.",
     ]
     assert found.topics["Where it breaks"][1] == (  # at the requirement's 95%: 850 is only 94%
-        "brittle keeps 95% of its nominal return for load 1 kg. "
+        "brittle keeps 95% of its nominal return for load 1 kg only. "
         "At worst its return goes from 900 to 100, at load 0.5 kg."
     )
     assert found.topics["Requirements"][0] == "2 of 2 checks of the requirements failed."
@@ -46,7 +46,9 @@ def test_the_answer_says_what_the_numbers_do():
             STEADY[:1] - 90,
             "a scores best over the family, but one seed cannot tell that from noise.",
         ),
-        (STEADY - [0, 0, 0, 400], "Prefer a: level on the unchanged task, but clearly better as"),
+        (STEADY - [0, 0, 15, 400], "Prefer a: level to within 3% at nominal, but clearly better"),
+        (STEADY - 90, "Prefer a: it is clearly best over the family"),
+        (STEADY - 7, "a is best over the family: beyond noise, but by only 1%."),
     ],
 )
 def test_a_claim_is_as_strong_as_its_evidence(other, headline):
@@ -56,9 +58,8 @@ def test_a_claim_is_as_strong_as_its_evidence(other, headline):
 
 def test_a_lead_that_passes_alone_can_be_noise_among_many():
     def study(count):  # Welch's p is 0.02 on the first task, and the others are level
-        tables = [
-            episodes({"a": STEADY, "b": STEADY - 3 * (n == 0)}, f"t{n}") for n in range(count)
-        ]
+        a = STEADY + 19 * NOISE
+        tables = [episodes({"a": a, "b": a - 60 * (n == 0)}, f"t{n}") for n in range(count)]
         families = {f"t{n}": family_of(LINE, 2) for n in range(count)}
         return answer(View(analyse(evidence(pd.concat(tables), families)))).headline
 

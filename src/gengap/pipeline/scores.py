@@ -70,6 +70,10 @@ class Scored:
         from gengap.pipeline.stored import write_results
 
         facts = written(command) | {kind: path.name for kind, path in self.files.items()}
+        episodes = self.analysis.returns.episodes
+        sizes = episodes.groupby(["task", "agent", "seed", "instance"], observed=True).size()
+        each = " to ".join(map(str, dict.fromkeys([sizes.min(), sizes.max()])))
+        facts["Episodes"] = f"{len(episodes):,} scores: {each} per agent, seed and instance"
         if self.notes:
             facts["Notes"] = ". ".join(self.notes)
         sources = self.files.values()

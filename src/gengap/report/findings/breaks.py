@@ -83,7 +83,8 @@ def over_tasks(study: View) -> Iterator[str]:
         yield f"{who} {bound} wherever it was run on {share}: {listed(sound, 6)}."
     if broken:
         view, row = max(broken, key=lambda pair: abs(pair[1].worst_ratio - 1))
-        count = f"On the other {len(fragile)}, some instance breaks that."
+        rest = f"the other {len(fragile)}" if len(fragile) > 1 else next(iter(fragile))
+        count = f"On {rest}, some instance breaks that."
         if not sound:
             count = f"Every task has an instance where an agent no longer {bound}."
         yield (
@@ -111,7 +112,10 @@ def _extent(view: View, row: Any, brief: bool = False) -> str:
         else pd.DataFrame(columns=["agent"])
     )
     own = ranges[ranges["agent"] == row.agent].itertuples()
-    stretches = listed(view.setting(each.parameter, each.low, each.high) for each in own)
+    stretches = listed(
+        view.setting(each.parameter, each.low, each.high) + " only" * (each.low == each.high)
+        for each in own
+    )
     share = f"on {'an estimated ' * bool(row.estimated)}{percent(row.mass)} of the family"
     if not stretches or row.estimated:
         return share

@@ -1,5 +1,6 @@
 """Which agent is best over the family, and how sure that is."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -7,10 +8,11 @@ import pandas as pd
 
 from gengap.analysis.overall import NOISE, REAL, UNTESTED
 from gengap.report.view import View
-from gengap.report.words import counted, listed
+from gengap.report.words import listed, percent
 
-_LEVEL = 0.01
-"""Scores within this share of each other are called level, even if noise is smaller still."""
+_SMALL = 0.05
+"""A lead below this share of the score is given as a figure and not called clear, even if noise is
+smaller still."""
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,12 @@ def headline(view: View) -> str:
     if race.won and race.leader in view.scope.oracles:
         return f"{leader} is clearly best, but it is told the true parameter values."
     if race.won:
-        varied = view.parameters
-        changes = f"{view.axis(varied[0]).label if len(varied) == 1 else 'the task'} changes"
-        if len(_level_at_nominal(view, race)) == len(race.pairs):
-            return f"Prefer {leader}: level on the unchanged task, but clearly better as {changes}."
+        if (margin := _margin(view, race)) < _SMALL:
+            return f"{leader} is best over the family: beyond noise, but by only {percent(margin)}."
+        if level := _level_at_nominal(view, race):
+            varied = view.parameters
+            what = view.axis(varied[0]).label if len(varied) == 1 else "the task"
+            return f"Prefer {leader}: {level} at nominal, but clearly better as {what} changes."
         return f"Prefer {leader}: it is clearly best over the family of instances."
     if close := race.others(NOISE):
         who = listed(map(view.agent, close), 4)
@@ -92,7 +96,9 @@ def over_tasks(study: View) -> Iterator[str]:
     if not races:
         return
     for agent, tasks in _wins(races).items():
-        yield f"{study.agent(agent)} is ahead of all others, beyond noise, on {listed(tasks)}."
+        leads = {task: study.of(task).scored(races[task].pairs["lead"].min()) for task in tasks}
+        each = (f"{task} (by {lead})" for task, lead in leads.items())
+        yield f"{study.agent(agent)} is ahead of all others, beyond noise, on {listed(each)}."
     open_races = {task: race for task, race in races.items() if not race.won}
     if close := [task for task, race in open_races.items() if race.others(NOISE)]:
         yield f"On {_of(close, races)}, the best agent is within noise of another."
@@ -106,12 +112,16 @@ def over_tasks(study: View) -> Iterator[str]:
 def _headline_over_tasks(study: View) -> str:
     if not (races := _races(study)):
         return ""
-    if not (wins := _wins(races)):
-        return f"No agent is clearly best on any of the {counted(len(races), 'task')}."
+    if len(races) == 1:
+        (task,) = races
+        return f"{task}, the one task that compares agents. {headline(study.of(task))}"
+    clear = {task: race for task, race in races.items() if _margin(study.of(task), race) >= _SMALL}
+    if not (wins := _wins(clear)):
+        return f"No agent is clearly best on any of the {len(races)} tasks."
     parts = [
         f"{study.agent(agent)} is clearly best on {len(tasks)}" for agent, tasks in wins.items()
     ]
-    return f"{listed(parts)} of the {counted(len(races), 'task')}."
+    return f"{listed(parts)} of the {len(races)} tasks."
 
 
 def _races(study: View) -> dict[str, _Race]:
@@ -147,11 +157,25 @@ def _certainty(view: View, race: _Race) -> Iterator[str]:
             yield f"Its lead over {listed(map(view.agent, others), 5)} {ending}."
 
 
-def _level_at_nominal(view: View, race: _Race) -> list[str]:
-    """Those whom the nominal instance alone would not have told from the leader."""
-    nominal = view.rows("overall").set_index("agent")["nominal"][race.leader]
-    near = race.pairs["nominal_lead"].abs() <= _LEVEL * abs(nominal)
-    return list(race.pairs.loc[near, "other"])
+def _share(view: View, race: _Race, column: str, lead: float) -> float:
+    """A lead as a share of the leader's score in that column of `overall`."""
+    score = abs(view.rows("overall").set_index("agent")[column][race.leader])
+    if score == 0:
+        return math.inf if lead else 0
+    return float(lead / score)
+
+
+def _margin(view: View, race: _Race) -> float:
+    """Over the runner-up."""
+    return _share(view, race, "overall", race.pairs["lead"].min())
+
+
+def _level_at_nominal(view: View, race: _Race) -> str:
+    """As in `level to within 3%`. Empty unless every other agent is that near the leader."""
+    spread = _share(view, race, "nominal", race.pairs["nominal_lead"].abs().max(skipna=False))
+    if not spread < _SMALL:
+        return ""
+    return f"level to within {max(1, math.ceil(100 * spread))}%"
 
 
 def _at_nominal(view: View, race: _Race, rows: pd.DataFrame) -> Iterator[str]:
@@ -163,8 +187,8 @@ def _at_nominal(view: View, race: _Race, rows: pd.DataFrame) -> Iterator[str]:
     scores = listed(
         (f"{view.agent(agent)} {view.scored(value)}" for agent, value in nominal.items()), 6
     )
-    if len(_level_at_nominal(view, race)) == len(race.pairs):
-        yield f"At nominal they are level: {scores}."
+    if level := _level_at_nominal(view, race):
+        yield f"At nominal they are {level}: {scores}."
         return
     verdicts = race.pairs[["reversal", "corrected_verdict", "nominal_corrected_verdict"]]
     overtaken = listed(map(view.agent, race.pairs.loc[verdicts.eq(REAL).all(axis=1), "other"]))
