@@ -172,26 +172,35 @@ def explore(
     action_repeat: int | None = None,
     normalization: str | Path | None = None,
     observation_order: str | None = None,
+    record: Mapping[str, str] | None = None,
+    score: str | Mapping[str, Any] | None = None,
 ) -> "Found":
     """Search the family for where `policy` breaks, playing `episodes` at each of `budget` points.
 
     A point passes if its mean return meets `threshold`, or keeps `min_ratio` of the nominal return.
-    Where lower is better, `max_ratio` takes the place of `min_ratio`.
+    Where lower is better, `max_ratio` takes the place of `min_ratio`. `score` names a value of
+    `record` that takes the place of the return.
     """
     from gengap.exploration.found import Found
 
-    goal = {"threshold": threshold, "min_ratio": min_ratio, "max_ratio": max_ratio}
+    goal: dict[str, Any] = {"threshold": threshold, "min_ratio": min_ratio, "max_ratio": max_ratio}
+    goal |= {"budget": budget, "episodes": episodes, "score": score}
     with plain_errors("gengap.explore"):
-        settings = SearchSettings.model_validate(goal | {"budget": budget, "episodes": episodes})
+        settings = SearchSettings.model_validate(goal)
     named = isinstance(policy, str | Path)
     agent = _outside_agent(policy, action_repeat, normalization, observation_order)
-    design = _checked("gengap.explore", to_search(task), agent, seed, agents=named)
+    design = _checked(
+        "gengap.explore", to_search(task), agent, seed, {"record": record or {}}, agents=named
+    )
     (name, family), *_ = design.families.items()
+    settings.check(family, design.recorded)
     played = design.evaluation(design.runs[0]).model_copy(
         update={"task": name if isinstance(task, str) else family.world.name, "sampled": sampled}
     )
     job = Search.of(played, family, settings)
-    return Found(job, family, None if isinstance(policy, str | Path) else policy, workers)
+    found = Found(job, family, None if isinstance(policy, str | Path) else policy, workers)
+    warn_if_no_better_than_nothing(found.episodes.eval("nominal = instance == 1"), family)
+    return found
 
 
 def _outside_agent(

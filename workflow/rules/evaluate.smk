@@ -78,7 +78,7 @@ rule describe:
 GATHER = Derived(
     "episodes",
     lambda wildcards: [run.path for run in DESIGN.runs],
-    lambda wildcards: {"episodes.parquet": DESIGN.runs},
+    lambda wildcards: {"episodes.parquet": DESIGN.runs, "search.parquet": DESIGN.searched_runs},
 )
 
 

@@ -3,8 +3,9 @@
 from gengap.pipeline import resources as needs
 
 TRIVIAL = {"mem_mb": 500, "runtime": 5}
+BUDGETS = [STUDY.explore.budget for _ in DESIGN.searched_runs]
 ANALYSIS = AGENDA.site.resources(
-    "analyze", lambda wildcards, attempt: needs.analysis(DESIGN.episode_count, attempt)
+    "analyze", lambda wildcards, attempt: needs.analysis(DESIGN.episode_count, attempt, BUDGETS)
 )
 
 
@@ -65,6 +66,8 @@ def run_file_inputs(wildcards):
     run = DESIGN.run(wildcards.task, wildcards.agent, wildcards.run)
     if RUN_FILES[wildcards.file] == "train":
         DESIGN.training(run)  # refuses an agent that is not trained here
+    if RUN_FILES[wildcards.file] == "explore":
+        DESIGN.search(run)  # refuses a run that is not searched
     return AGENDA.before(wildcards.file, [run])
 
 
@@ -74,6 +77,17 @@ def video_jobs(wildcards):
         f"{ROOT}/runs/{run.path}/episodes.parquet": DESIGN.evaluation(run).only(run.instance)
         for run in video_runs(wildcards)
     }
+
+
+def video_files(wildcards):
+    """What says where the policy is worst: its search, or else its episodes."""
+    runs = video_runs(wildcards)
+    return {"search.parquet" if runs[0] in DESIGN.searched_runs else "episodes.parquet": runs}
+
+
+def video_search(wildcards):
+    runs = video_files(wildcards).get("search.parquet")
+    return runs and AGENDA.ledger.search(runs[0])
 
 
 def video_runs(wildcards):

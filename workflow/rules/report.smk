@@ -6,7 +6,7 @@ FIGURE_NAMES = [figure.name for figure in figures_of(SCOPE, STUDY.analysis)]
 DRAW = Derived("figure", lambda wildcards: [STUDY.analysis.stated(), STYLE], training_files)
 DRAW_CURVES = Derived("learning_curves", lambda wildcards: STYLE, training_files)
 WRITE_PAGE = Derived("report_page", lambda wildcards: [STUDY.stated(), STYLE], training_files)
-FILM = Derived("video", runs=lambda wildcards: {"episodes.parquet": video_runs(wildcards)})
+FILM = Derived("video", runs=video_files)
 
 
 def figure_files(names):
@@ -110,6 +110,7 @@ rule video:
     params:
         result=FILM.result,
         jobs=video_jobs,
+        search=video_search,
         family=lambda wildcards: DESIGN.families[wildcards.task],
     script:
         "../scripts/video.py"

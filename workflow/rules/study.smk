@@ -42,6 +42,8 @@ ROOT = DESIGN.layout.root
 EPISODES = {"episodes": ROOT / "episodes.parquet"}
 if STUDY.evaluation.transfer:
     EPISODES["transfer"] = ROOT / "transfer.parquet"
+if STUDY.explore:
+    EPISODES["searches"] = ROOT / "searches.parquet"
 
 # For envs/conda.yaml and its post-deploy script.
 os.environ.update(

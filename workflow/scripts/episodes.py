@@ -1,3 +1,7 @@
+from pathlib import Path
+
+import pandas as pd
+
 from gengap.evaluation.table import read_episodes, write_episodes
 from gengap.model.run import Layout
 from gengap.pipeline.logs import job_log
@@ -6,8 +10,12 @@ from gengap.pipeline.scope import read_scope
 
 with job_log(snakemake.log[0]), snakemake.params.result.making():
     layout = Layout(snakemake.params.name)
-    tables = {layout.run_of(file): read_episodes(file) for file in snakemake.params.files}
-    episodes, transfer = collect(tables, read_scope(snakemake.input.scope))
+    tables = {"episodes.parquet": {}, "search.parquet": {}}
+    for file in map(Path, snakemake.params.files):
+        tables[file.name][layout.run_of(file)] = read_episodes(file)
+    episodes, transfer = collect(tables["episodes.parquet"], read_scope(snakemake.input.scope))
     write_episodes(episodes, snakemake.output.episodes)
     if transfer is not None:
         write_episodes(transfer, snakemake.output.transfer)
+    if searches := tables["search.parquet"].values():
+        write_episodes(pd.concat(searches, ignore_index=True), snakemake.output.searches)

@@ -1,7 +1,11 @@
 from pathlib import Path
 
 from gengap.pipeline.logs import job_log
-from gengap.pipeline.videos import write_comparison
+from gengap.pipeline.videos import write_comparison, write_worst_case
 
 with job_log(snakemake.log[0]), snakemake.params.result.making():
-    write_comparison(Path(snakemake.output[0]), snakemake.params.family, snakemake.params.jobs)
+    path, family = Path(snakemake.output[0]), snakemake.params.family
+    if search := snakemake.params.search:
+        write_worst_case(path, family, search)
+    else:
+        write_comparison(path, family, snakemake.params.jobs)

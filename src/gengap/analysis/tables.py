@@ -1,6 +1,8 @@
 """The tables of some `Evidence`, each computed when it is first asked for."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -12,6 +14,9 @@ from gengap.model.measure import Measure
 from gengap.model.outputs import TABLES, tables_of
 from gengap.model.outputs.output import pooled
 from gengap.model.settings import AnalysisSettings, Normalization
+
+if TYPE_CHECKING:
+    from gengap.analysis.surrogate.answers import Answers
 
 
 class Analysis:
@@ -40,6 +45,16 @@ class Analysis:
         """The same episodes by another value, or by their return, and not normalised."""
         changes = {"score": measure, "normalize": Normalization(), "requirements": ()}
         return Analysis(self.returns, self.settings.model_copy(update=changes))
+
+    @cached_property
+    def answers(self) -> "dict[tuple[str, str, int], Answers]":
+        """Of each policy's search, by task, agent and seed."""
+        from gengap.analysis.searches import answers_in  # slow to import
+
+        return answers_in(self.returns)
+
+    def answers_of(self, task: str, agent: str) -> "list[Answers]":
+        return [found for policy, found in self.answers.items() if policy[:2] == (task, agent)]
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name not in TABLES:

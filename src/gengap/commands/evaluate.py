@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -32,10 +33,24 @@ import click
 @click.option("--families", metavar="STUDY", help="A study file that defines the task.")
 @click.option("--name", default="policy", show_default=True, help="In tables and figures.")
 @click.option("--workers", type=click.IntRange(1), help="Processes.  [default: one per core]")
-def evaluate(
+def evaluate(out: Path, workers: int | None, **options: Any) -> None:
+    """Evaluate a POLICY on a family; write its episodes, tables, figures and report.
+
+    POLICY is an ONNX file, a Stable-Baselines3 zip, an RLlib checkpoint folder, or module:name
+    for a Python callable. All but ONNX run code when they are loaded.
+    """
+    from gengap.pipeline.direct import evaluate_directly
+    from gengap.study.loading import parse_study
+
+    study = parse_study(study_of_one(**options), "gengap evaluate")
+    for notice in evaluate_directly(study, out, workers or len(os.sched_getaffinity(0))):
+        click.echo(notice)
+    click.echo(f"Wrote {out / 'report.html'}")
+
+
+def study_of_one(
     policy: str,
     task: str,
-    out: Path,
     episodes: int,
     seed: int,
     action_repeat: int | None,
@@ -44,15 +59,9 @@ def evaluate(
     record: tuple[str, ...],
     families: str | None,
     name: str,
-    workers: int | None,
-) -> None:
-    """Evaluate a POLICY on a family; write its episodes, tables, figures and report.
-
-    POLICY is an ONNX file, a Stable-Baselines3 zip, an RLlib checkpoint folder, or module:name
-    for a Python callable. All but ONNX run code when they are loaded.
-    """
-    from gengap.pipeline.direct import evaluate_directly
-    from gengap.study.loading import parse_study, read_yaml
+) -> dict[str, Any]:
+    """The study file that the options stand for."""
+    from gengap.study.loading import read_yaml
 
     agent = {
         "policy": policy,
@@ -61,7 +70,7 @@ def evaluate(
         "action_repeat": action_repeat,
     }
     reductions = {key: how or "last" for key, _, how in (each.partition("=") for each in record)}
-    stated = {
+    return {
         "name": name,
         "tasks": task,
         "seeds": seed,
@@ -69,7 +78,3 @@ def evaluate(
         "families": read_yaml(families).get("families", {}) if families else {},
         "evaluation": {"episodes": episodes, "record": reductions},
     }
-    study = parse_study(stated, "gengap evaluate")
-    for notice in evaluate_directly(study, out, workers or len(os.sched_getaffinity(0))):
-        click.echo(notice)
-    click.echo(f"Wrote {out / 'report.html'}")

@@ -24,6 +24,12 @@ def init(study: Path, source: str) -> None:
 
     if study.exists():
         raise GengapError(f"{study} exists already; name another file")
+    files = bundle.companions(bundle.studies()[source])
+    for file in files:
+        if (own := Path(file.name)).exists() and own.read_bytes() != file.read_bytes():
+            raise GengapError(f"{own} exists already, and the {source} study has its own")
+    for file in files:
+        shutil.copyfile(file, file.name)
     study.parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(bundle.studies()[source], study)
     for family in load_study(study).families.values():
@@ -32,4 +38,5 @@ def init(study: Path, source: str) -> None:
             shutil.copyfile(bundle.ROOT / table, table)
     if not Path("slurm").exists():
         shutil.copytree(bundle.SLURM_PROFILE, "slurm")
-    click.echo(f"Wrote {study}. Next: gengap run {study}")
+    written = ", ".join([str(study), *(file.name for file in files)])
+    click.echo(f"Wrote {written}. Next: gengap run {study}")

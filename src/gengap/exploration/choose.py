@@ -4,19 +4,18 @@ A round follows from the seed and the samples before it, and never from the budg
 budget starts with the points of a smaller one.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import qmc
 
 from gengap.analysis.surrogate.fit import Surrogate
-from gengap.analysis.surrogate.space import Space, key
+from gengap.analysis.surrogate.space import Space, keys
 from gengap.exploration import proposals
 
 # What the points are for, in turn. Early ones mostly seek the boundary, for a small budget's sake.
-_EARLY = ["boundary", "boundary", "boundary", "worst", "cover"]
-_EARLY += ["boundary", "boundary", "boundary", "range", "boundary"]
+_EARLY = ["boundary"] * 4 + ["worst"] + ["boundary"] * 4 + ["cover"]
 _LATER = ["range", "range", "return", "worst", "cover", "range", "boundary", "return", "cover"]
 _LATER += ["boundary", "range", "range", "boundary", "worst", "cover", "range", "boundary"]
 _LATER += ["return", "cover", "boundary", "box", "box", "box", "worst", "worst"]
@@ -33,7 +32,7 @@ class Chooser:
         self.space, self.seed = space, seed
         self._opening = 1 + max(8, 3 * len(space))  # the nominal point, and a first cover
         self._cover = space.draw(qmc.Sobol(len(space), rng=seed).random(4096))
-        self._tuned: Surrogate | None = None
+        self._tuned: dict[int, Surrogate] = {}
 
     def round_at(self, played: int) -> range:
         """The positions, from 0, of the points that are chosen together with the next one."""
@@ -42,21 +41,23 @@ class Chooser:
             start, stop = stop, stop + max(_ROUND, stop // 10 - 10)
         return range(start, stop)
 
-    def choose(self, known: Surrogate) -> list[Choice]:
-        """The round after the known samples. It falls short once a finite space is used up."""
-        positions = self.round_at(len(known.samples.means))
+    def choose(self, positions: range, fitted: Callable[[int], Surrogate]) -> list[Choice]:
+        """A round, which falls short once a finite space is used up.
+
+        `fitted(n)` is what the first n points say.
+        """
         rng = np.random.default_rng([self.seed, positions.start])
-        known = self._with_lent_kernels(known)
+        known = self._with_lent_kernels(fitted, positions.start)
         sources = {"cover": self._covering(rng)} | {
             purpose: propose(self.space, known, rng) for purpose, propose in proposals.ALL.items()
         }
-        chosen, taken = [], set(map(key, known.samples.points))
+        chosen, taken = [], set(keys(known.samples.points))
         for position in positions:
             for purpose in self._purposes(position):
-                fresh = (point for point in sources[purpose] if key(point) not in taken)
+                fresh = (point for point in sources[purpose] if keys(point[None])[0] not in taken)
                 if (point := next(fresh, None)) is not None:
                     chosen.append(Choice(point, purpose))
-                    taken.add(key(point))
+                    taken.update(keys(point[None]))
                     break
         return chosen
 
@@ -68,16 +69,14 @@ class Chooser:
             return [_EARLY[turn % len(_EARLY)], "boundary", "cover"]
         return [_LATER[(turn - _EARLY_POINTS) % len(_LATER)], "boundary", "cover"]
 
-    def _with_lent_kernels(self, known: Surrogate) -> Surrogate:
+    def _with_lent_kernels(self, fitted: Callable[[int], Surrogate], played: int) -> Surrogate:
         """Kernels are tuned anew only when the samples have grown by a third."""
-        samples, size = known.samples, self._opening
-        while (larger := self.round_at(size * 4 // 3).stop) <= len(samples.means):
+        known, size = fitted(played), min(self._opening, played)
+        while (larger := self.round_at(size * 4 // 3).stop) <= played:
             size = larger
-        first = samples.first(size)
-        kept = self._tuned and self._tuned.threshold == known.threshold
-        if not (kept and self._tuned and all(map(np.array_equal, self._tuned.samples, first))):
-            self._tuned = Surrogate(first, self.space.categorical, known.threshold)
-        return Surrogate(samples, self.space.categorical, known.threshold, self._tuned)
+        if size not in self._tuned:
+            self._tuned = {size: fitted(size)}
+        return Surrogate(known.samples, self.space.categorical, known.threshold, self._tuned[size])
 
     def _covering(self, rng: np.random.Generator) -> Iterator[np.ndarray]:
         yield from self._cover

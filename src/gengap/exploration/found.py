@@ -1,10 +1,10 @@
 """What `gengap.explore` returns."""
 
+from collections import deque
+
 import pandas as pd
 
 from gengap.analysis.surrogate.answers import Answers
-from gengap.analysis.surrogate.played import Played
-from gengap.errors import GengapError
 from gengap.exploration.run import search
 from gengap.model.family import Family
 from gengap.model.search import Search, SearchSettings
@@ -24,12 +24,7 @@ class Found(Answers):
         earlier: pd.DataFrame | None = None,
     ) -> None:
         self._job, self._policy, self._workers = job, policy, workers
-        rounds = search(job, policy, workers, earlier)
-        episodes = next(rounds)
-        if problem := Played(family, job.settings, episodes).why_no_threshold:
-            raise GengapError(problem)
-        for episodes in rounds:  # noqa: B007 (only the last is kept)
-            pass
+        (episodes,) = deque(search(job, policy, workers, earlier, judged=True), maxlen=1)
         super().__init__(family, job.settings, episodes)
 
     def extended(self, budget: int) -> "Found":

@@ -7,18 +7,17 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from gengap.analysis.surrogate.fit import Surrogate
 from gengap.analysis.surrogate.played import PURPOSE, REPLAY, Played
 from gengap.analysis.surrogate.space import Space
+from gengap.errors import GengapError
 from gengap.evaluation.run import evaluate
 from gengap.exploration.choose import Chooser
 from gengap.model.family import Point
-from gengap.model.search import Search
+from gengap.model.search import MORE_EPISODES, Search
 from gengap.simulators.base import Policy
 
 log = logging.getLogger(__name__)
-
-MORE_EPISODES = 4
-"""Times as many go to the nominal point, on which a ratio rests, and to the worst one's replay."""
 
 
 def search(
@@ -26,10 +25,12 @@ def search(
     policy: Policy | None = None,
     workers: int = 1,
     earlier: pd.DataFrame | None = None,
+    judged: bool = False,
 ) -> Iterator[pd.DataFrame]:
     """Yield every episode so far after each round. The last table adds the worst point's replay.
 
     `earlier` is what this search yielded before, under any budget: it is not played again.
+    With `judged`, it is an error if the nominal return allows no ratio.
     """
     family, budget, seed = job.family, job.settings.budget, job.evaluation.seed
     space = Space(family.axes, family.points[family.nominal])
@@ -43,19 +44,23 @@ def search(
         why = table["instance"].map(dict(zip(points, purposes, strict=True)))
         return table.assign(seed=seed, **{PURPOSE: why})
 
+    def fitted(count: int) -> Surrogate:
+        return Played(family, job.settings, episodes[episodes["instance"] <= count]).surrogate
+
     if earlier is None:
         episodes = play({1: space.nominal}, ["nominal"], seed, MORE_EPISODES)
     else:
         episodes = earlier[(earlier[PURPOSE] != REPLAY) & (earlier["instance"] <= budget)]
+    if judged and (problem := Played(family, job.settings, episodes).why_no_threshold):
+        raise GengapError(problem)
     with tqdm(
         desc=job.evaluation.task, total=budget, leave=False, unit="point", disable=None
     ) as bar:
         while (done := int(episodes["instance"].max())) < budget:
             yield episodes
             bar.update(done - bar.n)
-            start = chooser.round_at(done).start
-            before = Played(family, job.settings, episodes[episodes["instance"] <= start])
-            choices = chooser.choose(before.surrogate)[done - start : budget - start]
+            start = (positions := chooser.round_at(done)).start
+            choices = chooser.choose(positions, fitted)[done - start : budget - start]
             if not choices:
                 break
             points = {done + i: space.point(each.point) for i, each in enumerate(choices, 1)}

@@ -24,6 +24,8 @@ class Evidence:
     """As `episodes`, with `trained_on`: every policy of `train_on: each` on every instance."""
     snapshots: "DataFrame | None" = None
     """As `episodes`, of the policies before the last, with their `step` and `taken_at`."""
+    searches: "DataFrame | None" = None
+    """As `episodes`, with `chosen_for`. Each policy's instances are the points of its search."""
     curves: "DataFrame | None" = None
     """`task, agent, seed, step, return`: the training episodes of the runs that finished.
 

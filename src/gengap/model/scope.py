@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from gengap.model.family import Family
 from gengap.model.fields import Section
+from gengap.model.search import SearchSettings
 
 UNKNOWN = "unknown"
 
@@ -33,6 +34,10 @@ class Scope(Section):
     """Whether every policy of `train_on: each` is played on every instance."""
     snapshots: dict[str, tuple[int, ...]] = {}
     """By agent that has any: the steps at which its policy is scored, the last one included."""
+    search: SearchSettings | None = None
+    """Set if each policy's family was searched."""
+    scored: bool = True
+    """Whether the families' own instances were played. `gengap explore` only searches."""
     curves: bool = False
     """Whether there are learning curves."""
 

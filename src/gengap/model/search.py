@@ -1,17 +1,21 @@
 """A search for where a policy breaks: the `explore:` key, and the job that it makes."""
 
 import math
+from collections.abc import Collection
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from gengap.errors import GengapError
+from gengap.errors import GengapError, unknown
 from gengap.model.axis import Axis
 from gengap.model.family import Family
 from gengap.model.fields import Count, Number, Positive, Section
 from gengap.model.job import Evaluation
+from gengap.model.measure import Measure
 
 MAX_BUDGET, MAX_PARAMETERS, MAX_EPISODES = 2000, 20, 1000
+MORE_EPISODES = 4
+"""Times as many go to the nominal point, on which a ratio rests, and to the worst one's replay."""
 
 
 class SearchSettings(Section):
@@ -25,6 +29,8 @@ class SearchSettings(Section):
     """How many points are played, the nominal one included."""
     episodes: Annotated[Count, Field(le=MAX_EPISODES)] = 10
     """At each point."""
+    score: Measure | None = None
+    """A recorded value that takes the place of the return, such as a success rate."""
 
     @model_validator(mode="after")
     def _one_bound(self) -> Self:
@@ -35,8 +41,12 @@ class SearchSettings(Section):
             )
         return self
 
-    def check(self, family: Family) -> None:
-        """Refuse a search that has no meaning on this family."""
+    def check(self, family: Family, recorded: Collection[str]) -> None:
+        """Refuse a search that has no meaning on this family, or with these recorded values."""
+        if self.score:
+            if self.score.value not in recorded:
+                raise unknown("recorded value", self.score.value, recorded)
+            family = self.score.on(family)
         if self.threshold is None and self._ratio(family) is None:
             better, key = ("lower", "max") if family.lower_is_better else ("higher", "min")
             raise GengapError(f"{better} is better here: explore needs a {key}_ratio or threshold")
@@ -45,6 +55,11 @@ class SearchSettings(Section):
             raise GengapError(
                 f"explore takes 1 to {MAX_PARAMETERS} parameters that vary, not {len(varied)}"
             )
+
+    @property
+    def episode_count(self) -> int:
+        """Of one search, at most."""
+        return (self.budget - 1 + 2 * MORE_EPISODES) * self.episodes
 
     def threshold_for(self, family: Family, nominal_return: float) -> float:
         """Ratios count from 0, or from a lowest return below it. NaN if there is no ratio."""
@@ -70,7 +85,6 @@ class Search(Section):
     @classmethod
     def of(cls, evaluation: Evaluation, family: Family, settings: SearchSettings) -> Self:
         """Leaves out what a search does not read: instances, weights, labels and order."""
-        settings.check(family)
         nominal = {1: family.points[family.nominal]}
         space = {"range", "values", "whole", "log"}
         axes = {name: Axis(**axis.model_dump(include=space)) for name, axis in family.axes.items()}
@@ -81,5 +95,5 @@ class Search(Section):
             axes=dict(sorted(axes.items())),
             **family.model_dump(include={"lower_is_better", "lowest_return", "highest_return"}),
         )
-        played = {"instances": nominal, "episodes": settings.episodes}
-        return cls(evaluation=evaluation.model_copy(update=played), family=bare, settings=settings)
+        played = evaluation.model_copy(update={"instances": nominal, "episodes": settings.episodes})
+        return cls(evaluation=played.canonical(), family=bare, settings=settings)

@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from gengap.evaluation.stored import FILE as EPISODES
+from gengap.exploration.stored import FILE as SEARCH
 from gengap.identity.digests import own_code
 from gengap.identity.records import Result
 from gengap.model.fields import fingerprint
@@ -30,9 +31,14 @@ RUN_FILES: dict[str, Stage] = {
     "curve.csv": "train",
     "run.json": "train",
     EPISODES: "evaluate",
+    SEARCH: "explore",
 }
 """By the stage that makes them."""
-_MARKERS = {"train": "policy.onnx.done", "evaluate": f"{EPISODES}.done"}
+_MARKERS = {
+    "train": "policy.onnx.done",
+    "evaluate": f"{EPISODES}.done",
+    "explore": f"{SEARCH}.done",
+}
 
 
 class Agenda:
@@ -69,9 +75,10 @@ class Agenda:
         return markers
 
     def chores(self) -> Chores:
-        results = {
+        results: dict[Stage, Callable[[Run], Sequence[Result]]] = {
             "train": lambda run: [self.ledger.policy(run)],
             "evaluate": self.ledger.all_episodes,
+            "explore": lambda run: [self.ledger.search(run)],
         }
         forced = [
             result
@@ -97,7 +104,7 @@ class Agenda:
         return Result(
             folder=root,
             name=name if "/" in outputs[0] else outputs[0],
-            settings=fingerprint([settings, own_code("analysis", "report")]),
+            settings=fingerprint([settings, own_code("model", "analysis", "report")]),
             outputs=tuple(outputs),
             inputs=tuple(inputs),
         )
@@ -116,7 +123,8 @@ class Agenda:
         if stage == "train":
             return self._is_forced(stage, run) or bool(self.ledger.why_untrained(run))
         forced = self._is_forced(stage, run) or self._is_forced("train", run)
-        return forced or bool(self.ledger.why_unevaluated(run))
+        why = self.ledger.why_unsearched if stage == "explore" else self.ledger.why_unevaluated
+        return forced or bool(why(run))
 
     def _is_forced(self, stage: Stage, run: Run) -> bool:
         if not self.head.forced or (stage == "train" and not self.ledger.is_trained_here(run)):

@@ -12,6 +12,7 @@ from gengap.model.family import Family
 from gengap.model.job import Evaluation, Training
 from gengap.model.measure import TERMINATED
 from gengap.model.run import MAX_RUNS, Layout, Run
+from gengap.model.search import Search
 from gengap.study.schema import Study
 
 
@@ -32,6 +33,12 @@ class Design:
         study, families = self.study, self.families
         self._check_record()
         study.analysis.check(families, study.agents, self.recorded)
+        for task in study.tasks:
+            try:
+                if study.explore:
+                    study.explore.check(families[task], self.recorded)
+            except GengapError as error:
+                raise GengapError(f"explore on {task}: {error}") from None
         if (baseline := study.analysis.normalize.baseline) is None:
             return
         for task in study.tasks:
@@ -92,6 +99,11 @@ class Design:
     @cached_property
     def trained_runs(self) -> list[Run]:
         return [run for run in self.runs if isinstance(self.study.agents[run.agent], TrainedAgent)]
+
+    @cached_property
+    def searched_runs(self) -> list[Run]:
+        """A policy of `train_on: each` is meant for one instance, and is not searched."""
+        return [run for run in self.runs if self.study.explore and run.instance is None]
 
     def _expand(self) -> Iterator[Run]:
         for task in self.study.tasks:
@@ -157,6 +169,11 @@ class Design:
             source=self.source(run),
             depends_on=self._depends_on(run),
         )
+
+    def search(self, run: Run) -> Search:
+        if not (settings := self.study.explore) or run.instance is not None:
+            raise GengapError(f"the study does not search {run.path}: see the key `explore`")
+        return Search.of(self.evaluation(run), self.families[run.task], settings)
 
     def source(self, run: Run) -> PolicySource:
         agent = self.study.agents[run.agent]

@@ -7,16 +7,21 @@ from pathlib import Path
 import pandas as pd
 
 from gengap.analysis.tables import Analysis
+from gengap.errors import GengapError
 from gengap.evaluation.run import evaluate
+from gengap.evaluation.table import empty_table
+from gengap.exploration.stored import StoredSearch
 from gengap.identity import reads
 from gengap.model.evidence import Evidence
 from gengap.model.family import Family
 from gengap.pipeline.design import Design
 from gengap.pipeline.preflight import checked_family
+from gengap.pipeline.prepare import tried
 from gengap.pipeline.provenance import provenance
 from gengap.pipeline.results import collect
-from gengap.pipeline.scope import scope_of
-from gengap.pipeline.stored import write_results
+from gengap.pipeline.scope import read_scope, scope_of
+from gengap.pipeline.stored import SCOPE, write_results
+from gengap.pipeline.videos import write_worst_case
 from gengap.report.findings import answer
 from gengap.report.findings.caveats import MISMATCH
 from gengap.report.view import View
@@ -57,6 +62,31 @@ def evaluate_directly(study: Study, directory: Path, workers: int) -> list[str]:
     analysis = Analysis(Evidence(scope, episodes), study.analysis)
     write_results(analysis, study.style(), directory, study.name, provenance(study), read)
     return answer(View(analysis, study.style())).doubts
+
+
+def explore_directly(study: Study, directory: Path, workers: int, video: bool) -> str:
+    """Search one policy's family, and play nothing else. Returns the answer in words."""
+    if (directory / SCOPE).exists() and read_scope(directory / SCOPE).scored:
+        raise GengapError(f"{directory} holds other results, which a search would replace")
+    (task,) = study.tasks
+    # Pre-flight runs apart, so that the search is seen to read the user's files for itself.
+    design = Design(study, {task: (family := tried(study, task).family)})
+    for warning in design.warnings:
+        warnings.warn(warning, stacklevel=2)
+    if video:
+        design.check_filmable(task)
+    (run,) = design.runs
+    search = StoredSearch.of(design.search(run), directory / "runs" / run.path)
+    search.folder.mkdir(parents=True, exist_ok=True)
+    search.complete(workers, judged=True)
+    scope = scope_of(design).model_copy(update={"scored": False})
+    analysis = Analysis(Evidence(scope, empty_table(), searches=search.read()), study.analysis)
+    facts = {name: text for name, text in provenance(study).items() if name != "Evaluation"}
+    write_results(analysis, study.style(), directory, study.name, facts)
+    (film := directory / "videos" / task / f"{run.agent}.gif").unlink(missing_ok=True)
+    if video:
+        write_worst_case(film, family, search)
+    return str(answer(View(analysis, study.style())))
 
 
 def warn_if_no_better_than_nothing(episodes: pd.DataFrame, family: Family) -> None:

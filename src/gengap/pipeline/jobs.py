@@ -17,8 +17,8 @@ from gengap.model.job import Training
 from gengap.model.run import Run
 from gengap.pipeline.design import Design
 from gengap.pipeline.logs import job_log, log_error
-from gengap.processes import CrashError, apart, import_for_good
 from gengap.pipeline.snapshots import stored_snapshots
+from gengap.processes import CrashError, apart, import_for_good
 from gengap.training.directory import RunDirectory
 from gengap.training.requeue import requeue_before_time_limit
 

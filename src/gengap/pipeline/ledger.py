@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from gengap.evaluation.stored import StoredEpisodes
+from gengap.exploration.stored import StoredSearch
 from gengap.identity.records import MISSING, Record, Result
 from gengap.model.agent import PolicySource, TrainedAgent
 from gengap.model.run import Run
@@ -24,6 +25,7 @@ class Ledger:
         self.design = design
         self._untrained: dict[Run, str | None] = {}
         self._unevaluated: dict[Run, str | None] = {}
+        self._unsearched: dict[Run, str | None] = {}
 
     def is_trained_here(self, run: Run) -> bool:
         return isinstance(self.design.study.agents[run.agent], TrainedAgent)
@@ -47,6 +49,9 @@ class Ledger:
         """Those of its last policy, and of its snapshots."""
         return [self.episodes(run), *stored_snapshots(self.design, run, self.folder(run)).values()]
 
+    def search(self, run: Run) -> StoredSearch:
+        return StoredSearch.of(self.design.search(run), self.folder(run))
+
     def why_untrained(self, run: Run) -> str | None:
         """None if it needs no training."""
         if not self.is_trained_here(run):
@@ -65,6 +70,14 @@ class Ledger:
                 problem = next(filter(None, problems), None)
             self._unevaluated[run] = problem
         return self._unevaluated[run]
+
+    def why_unsearched(self, run: Run) -> str | None:
+        """None if it needs no search."""
+        if not self.design.study.explore or run.instance is not None:
+            return None
+        if run not in self._unsearched:
+            self._unsearched[run] = self.why_untrained(run) or self.search(run).why_stale()
+        return self._unsearched[run]
 
     @cached_property
     def misplaced(self) -> dict[Run, Path]:

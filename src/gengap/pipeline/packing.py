@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
 from math import ceil
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from gengap.errors import GengapError
 from gengap.model.agent import TrainedAgent
@@ -15,7 +15,7 @@ from gengap.pipeline import resources
 from gengap.pipeline.design import Design
 from gengap.pipeline.resources import Needs
 
-Stage = Literal["train", "evaluate"]
+Stage = Literal["train", "evaluate", "explore"]
 MAX_RUNS = 256
 """In one job, unless `runs_per_job` says otherwise."""
 AMPLE_SECONDS = 1200
@@ -65,12 +65,12 @@ class Packer:
     ) -> None:
         """`room` takes the stage, the agent and the threads of one job."""
         self.design, self._is_due, self._room = design, is_due, room
-        self._packs: dict[Stage, dict[Run, Pack]] = {"train": {}, "evaluate": {}}
+        self._packs: dict[Stage, dict[Run, Pack]] = {each: {} for each in get_args(Stage)}
 
     def packs(self, stage: Stage, runs: Iterable[Run]) -> list[Pack]:
         """The jobs that these runs need."""
         due, assigned = [run for run in runs if self._is_due(stage, run)], self._packs[stage]
-        if stage == "evaluate":
+        if stage != "train":
             self.packs("train", due)
         stretches = list(self._stretches(stage, {run for run in due if run not in assigned}))
         seconds = sum(self.needs(stage, stretch).seconds for stretch in stretches)
@@ -100,6 +100,8 @@ class Packer:
         agent, settings = self.design.study.agents[run.agent], self.design.study.evaluation
         if stage == "train" and isinstance(agent, TrainedAgent):
             return agent.threads
+        if stage == "explore":
+            return settings.threads
         instances = len(self.design.evaluated_instances(run))
         return min(settings.threads, ceil(instances / settings.jobs))
 
@@ -111,6 +113,8 @@ class Packer:
             seen = agent.observe.history * (task.observation_size + task.action_size)
             task = task._replace(observation_size=seen - task.action_size)
             return resources.training(task, agent, attempt, threads, len(runs))
+        if stage == "explore" and study.explore:
+            return resources.search(task, study.explore, attempt, threads)
         share = self.design.episodes_of(run) // study.evaluation.jobs
         return resources.evaluation(task, share, attempt, threads, len(runs))
 
@@ -157,7 +161,7 @@ class Packer:
         if stage == "train":
             alone = getattr(agent, "engine", None) != "native"
         else:
-            alone = study.evaluation.jobs > 1
+            alone = stage == "explore" or study.evaluation.jobs > 1
         if alone or len(runs) == 1:
             return 1
         if stated := agent.runs_per_job or study.runs_per_job:

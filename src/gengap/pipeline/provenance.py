@@ -45,6 +45,10 @@ def provenance(
     facts["Evaluation"] = (
         f"{evaluation.episodes:,} episodes per instance and seed, with {evaluation.actions} actions"
     )
+    if search := study.explore:
+        facts["Search"] = (
+            f"up to {search.budget:,} points per policy, of {search.episodes} episodes"
+        )
     records = [record for path in directories if (record := RunDirectory(path).read_record())]
     if records:
         minutes = sum(record["seconds"] for record in records) / 60

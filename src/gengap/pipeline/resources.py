@@ -5,12 +5,14 @@ an upper bound. Time need only be about right: a request has a margin, each furt
 more, and a training that runs out of time goes on from its checkpoint.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 from math import ceil
 from typing import NamedTuple
 
 from gengap.model.agent import Learner
 from gengap.model.algorithms import ALGORITHMS, PPO, Hyperparameters, OffPolicy
+from gengap.model.search import SearchSettings
 from gengap.model.simulators import Effort
 from gengap.training.engine import MOST_ON_A_CPU
 
@@ -95,10 +97,20 @@ def evaluation(
     return Needs(*request, seconds, 150 + 100 * threads + episodes * 1e-3, disk_mb)
 
 
-def analysis(episodes: int, attempt: int = 1) -> Needs:
-    """For tables, figures or the report of a study with `episodes` in all."""
-    seconds = 300 + episodes * 1e-3
-    request = _request(2000 + episodes * 1.2e-3, seconds, attempt)
+def search(task: Effort, settings: SearchSettings, attempt: int = 1, threads: int = 1) -> Needs:
+    """For one policy: its episodes, and choosing where to play them."""
+    played = evaluation(task, settings.episode_count, threads=threads)
+    seconds = played.seconds + 0.1 * settings.budget
+    request = _request(played.mem_mb + 500, seconds, attempt)
+    return Needs(*request, seconds, played.used_mb + 100, played.disk_mb)
+
+
+def analysis(episodes: int, attempt: int = 1, budgets: Sequence[int] = ()) -> Needs:
+    """For tables, figures or the report of a study with `episodes` in all, and with searches of
+    these `budgets`, whose fits it holds."""
+    fits = sum((budget / 150) ** 2 for budget in budgets)
+    seconds = 300 + episodes * 1e-3 + 5 * len(budgets) + fits
+    request = _request(2000 + episodes * 1.2e-3 + 2 * fits, seconds, attempt)
     return Needs(*request, seconds, 300 + episodes * 6e-4)
 
 

@@ -55,6 +55,8 @@ def stored_analysis(design: Design, *, evaluated: bool = True) -> Analysis:
         results = read_results(root / "scope.json", root / "episodes.parquet", transfer)
         if results.scope.snapshots:
             results = replace(results, snapshots=read_episodes(root / snapshots.FILE))
+        if design.study.explore:
+            results = replace(results, searches=read_episodes(root / "searches.parquet"))
     else:
         results = Evidence(read_scope(root / "scope.json"), empty_table())
         settings = AnalysisSettings()  # a score may need episodes, and training has only returns
@@ -81,7 +83,15 @@ def finished_results(ledger: Ledger) -> Evidence:
     scope = scope_of(design)
     episodes, transfer = collect(tables, scope)
     earlier = snapshots.gathered(design, {run: ledger.folder(run) for run in tables})
-    return Evidence(scope, episodes, list(missing), transfer, earlier if scope.snapshots else None)
+    done = [ledger.search(run) for run in design.searched_runs if not ledger.why_unsearched(run)]
+    return Evidence(
+        scope,
+        episodes,
+        list(missing),
+        transfer,
+        snapshots=earlier if scope.snapshots else None,
+        searches=pd.concat([each.read() for each in done], ignore_index=True) if done else None,
+    )
 
 
 def read_curves(directories: Iterable[tuple[Run, Path]]) -> pd.DataFrame:

@@ -23,6 +23,7 @@ def scope_of(design: Design) -> Scope:
         oracles=tuple(name for name, agent in study.agents.items() if agent.oracle),
         fixed=tuple(name for name in study.agents if _is_fixed(study, name)),
         floors={task: x.floor for task, x in families.items() if x.floor is not None},
+        search=study.explore,
         transfer=study.evaluation.transfer,
         snapshots={
             name: (*agent.earlier_steps, agent.steps)

@@ -32,7 +32,11 @@ class Site:
 
     def on_gpu(self, stage: str, agent: str | None) -> bool:
         wanted = stage != "train" or getattr(self._study.agents[str(agent)], "gpu", False)
-        return stage in self._gpu_stages and wanted
+        return self._has_gpus(stage) and wanted
+
+    def _has_gpus(self, stage: str) -> bool:
+        """A search is placed like an evaluation."""
+        return ("evaluate" if stage == "explore" else stage) in self._gpu_stages
 
     def resources(self, stage: str, estimate: Callable[[Any, int], Needs]) -> dict[str, Any]:
         """For a rule. `estimate` takes its wildcards and the attempt."""
@@ -50,7 +54,7 @@ class Site:
             "mem_mb": lambda wildcards, attempt: estimate(wildcards, attempt).mem_mb,
             "runtime": runtime,
         }
-        placed = {"slurm_partition": partition, "gpu": gpu} if stage in self._gpu_stages else {}
+        placed = {"slurm_partition": partition, "gpu": gpu} if self._has_gpus(stage) else {}
         return asked | placed
 
     def room(self, stage: Stage, agent: str, threads: int) -> Room:

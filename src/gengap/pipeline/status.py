@@ -77,13 +77,21 @@ def standing(ledger: Ledger, run: Run, since: float = 0) -> Standing:
 
 def _evaluation(ledger: Ledger, run: Run, since: float) -> Standing:
     if not (problem := ledger.why_unevaluated(run)):
-        return Standing("done")
+        return _search(ledger, run, since)
     log, jobs = ledger.design.layout.log("evaluate", run), ledger.design.study.evaluation.jobs
     parts = [log.with_suffix(f".{part}-of-{jobs}.log") for part in range(1, jobs + 1)]
     errors = (last_error(each, since) for each in (parts if jobs > 1 else [log]))
     if error := next(filter(None, errors), None):
         return Standing("failed", error)
     return Standing("to evaluate", "" if problem == MISSING else problem)
+
+
+def _search(ledger: Ledger, run: Run, since: float) -> Standing:
+    if not (problem := ledger.why_unsearched(run)):
+        return Standing("done")
+    if error := last_error(ledger.design.layout.log("explore", run), since):
+        return Standing("failed", error)
+    return Standing("to evaluate", f"its search: {problem}")
 
 
 def last_error(log: Path, since: float = 0) -> str | None:

@@ -80,6 +80,7 @@ def _obsolete(ledger: Ledger) -> list[Path]:
     files = [root / name for name in obsolete_files(scope, study.analysis)]
     files += [] if study.evaluation.transfer else [root / "transfer.parquet"]
     files += [] if scope.snapshots else [root / snapshots.FILE]
+    files += [] if study.explore else [root / "searches.parquet"]
     players = {(task, agent) for task in study.tasks for agent in study.agents_on(task)}
     files += [
         gif for gif in root.glob("videos/*/*.gif") if (gif.parent.name, gif.stem) not in players

@@ -3,14 +3,34 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
+
+from gengap.analysis.surrogate.answers import Answers
+from gengap.analysis.surrogate.played import PURPOSE, REPLAY
 from gengap.errors import GengapError
 from gengap.evaluation.table import read_episodes
 from gengap.evaluation.video import write_video
+from gengap.exploration.stored import StoredSearch
 from gengap.model.family import Family
 from gengap.model.job import Evaluation
 from gengap.policies.sources import controller_for
 from gengap.simulators.build import build_world
 from gengap.simulators.seeds import evaluation_seed
+
+
+def write_worst_case(path: Path, family: Family, search: StoredSearch) -> None:
+    """The search's worst point beside the nominal one, from the start of its worst replay."""
+    found, job = Answers(family, search.job.settings, search.read()), search.job.evaluation
+    replays = found.scored[found.scored[PURPOSE] == REPLAY]
+    merits = (found.family.sign * replays["return"]).fillna(-np.inf)
+    worst = found.space.point(found.surrogate.samples.points[found.replay.name - 1])
+    world, panels = build_world(job.world), []
+    for label, point in (("nominal", found.space.nominal), ("worst", worst)):
+        values = ", ".join(f"{x} {family.axes[x].text(point[x])}" for x in found.space.names)
+        panels.append(
+            (f"{label}: {values}", point, controller_for(job.source, world)(world, point))
+        )
+    write_video(path, world, panels, int(replays["episode_seed"][merits.idxmin()]))
 
 
 def write_comparison(path: Path, family: Family, jobs: Mapping[str, Evaluation]) -> None:

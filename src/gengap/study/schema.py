@@ -9,6 +9,7 @@ from gengap.model.agent import AnyAgent, TrainedAgent, for_run, read_agent
 from gengap.model.builtin import task_name
 from gengap.model.fields import AnyCase, Count, Distinct, Name, OneOrMore, Section, Seed
 from gengap.model.record import Record
+from gengap.model.search import SearchSettings
 from gengap.model.settings import AnalysisSettings
 from gengap.model.standard import FAMILIES
 from gengap.model.style import FigureSettings, Look, Naming, Style
@@ -56,6 +57,8 @@ class Study(Section):
     ]
     families: dict[Name, FamilyDefinition] = {}
     evaluation: EvaluationSettings = EvaluationSettings()
+    explore: SearchSettings | None = None
+    """Search the family for where each policy breaks."""
     budget: Budget | None = None
     runs_per_job: Count | None = None
     """How many runs share a job. Default: by their size and the machine's."""
@@ -100,6 +103,8 @@ class Study(Section):
         if idle := [task for task in self.tasks if not self.agents_on(task)]:
             raise GengapError(f"no agent runs on the task {idle[0]!r}")
         protocols = {getattr(agent, "train_on", None) for agent in self.agents.values()}
+        if self.explore and protocols == {"each"}:
+            raise GengapError("explore needs one policy for the whole family: not train_on: each")
         if self.evaluation.transfer and "each" not in protocols:
             raise GengapError("evaluation.transfer needs an agent with train_on: each")
         return self

@@ -43,7 +43,7 @@ class Answers(Played):
     @cached_property
     def replay(self) -> pd.Series:
         """The worst point's row of a `summary` of its fresh episodes."""
-        return self.summarise(self.episodes[self.episodes[PURPOSE] == REPLAY]).iloc[0]
+        return self.summarise(self.scored[self.scored[PURPOSE] == REPLAY]).iloc[0]
 
     @cached_property
     def worst(self) -> pd.Series:

@@ -22,9 +22,6 @@ class Samples(NamedTuple):
     errors: np.ndarray
     """The standard errors of the means."""
 
-    def first(self, count: int) -> "Samples":
-        return Samples(*(column[:count] for column in self))
-
 
 def _bounded(samples: Samples, low: float, high: float, zero: float) -> Data:
     """The means as they are between `low` and `high`; beyond those, only which side they are on."""

@@ -6,9 +6,13 @@ import numpy as np
 import pandas as pd
 
 from gengap.analysis.faults import worst_return
+from gengap.analysis.measured import measured
 from gengap.analysis.surrogate.fit import Samples, Surrogate
 from gengap.analysis.surrogate.space import Space
+from gengap.model.evidence import Evidence
 from gengap.model.family import Family
+from gengap.model.measure import TERMINATED
+from gengap.model.scope import Scope
 from gengap.model.search import SearchSettings
 
 PURPOSE = "chosen_for"
@@ -21,9 +25,14 @@ class Played:
     """`episodes` is an episode table whose instances count the points, the nominal one first."""
 
     def __init__(self, family: Family, settings: SearchSettings, episodes: pd.DataFrame) -> None:
-        self.family, self.settings, self.episodes = family, settings, episodes
+        scope = Scope(families={"": family}, train_on={})
+        scored = measured(Evidence(scope, episodes), settings.score)
+        self.settings, self.episodes = settings, episodes
+        self.family = family = scored.scope.families[""]
+        self.scored = scored.episodes
+        """The episodes, with the search's `score` as their return."""
         self.space = Space(family.axes, family.points[family.nominal])
-        searched = episodes[episodes[PURPOSE] != REPLAY]
+        searched = self.scored[episodes[PURPOSE] != REPLAY]
         worst = worst_return(family, searched["return"], searched["return"])
         self.fault_return = float(np.nan_to_num(worst))
         """What an episode that ends in a fault counts as."""
@@ -49,7 +58,7 @@ class Played:
     def summarise(self, episodes: pd.DataFrame) -> pd.DataFrame:
         fault = ~np.isfinite(episodes["return"])
         returns = episodes["return"].mask(fault, self.fault_return).groupby(episodes["instance"])
-        early = episodes.get("terminated", False) & ~fault
+        early = episodes[TERMINATED].astype(bool) & ~fault
         return pd.DataFrame(
             {
                 "return": returns.mean(),

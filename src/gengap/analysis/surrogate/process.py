@@ -9,7 +9,7 @@ Rasmussen and Williams (2006), sections 3.6, 5.4.2 and 5.5.2.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 from scipy.spatial.distance import cdist
 from scipy.special import log_ndtr
 
@@ -41,14 +41,21 @@ class Kernel(NamedTuple):
 
     def __call__(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
         r = self.distances(one, other)
-        return self.amplitude**2 * (1 + (1 + r + r * r / 3) * np.exp(-r))
+        values = r / 3  # 1 + (1 + r + r^2 / 3) exp(-r), in place: this is most of a search's work
+        values += 1
+        values *= r
+        values += 1
+        values *= np.exp(np.negative(r, out=r), out=r)
+        values += 1
+        values *= self.amplitude**2
+        return values
 
     def distances(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
-        scale = ~self.categorical / self.lengths
+        scale = np.sqrt(5) * ~self.categorical / self.lengths
         squares = cdist(one * scale, other * scale, "sqeuclidean")
         for i in np.flatnonzero(self.categorical):
-            squares += (one[:, i, None] != other[:, i]) / self.lengths[i] ** 2
-        return np.sqrt(5 * squares)
+            squares += 5 * (one[:, i, None] != other[:, i]) / self.lengths[i] ** 2
+        return np.sqrt(squares, out=squares)
 
 
 class Process:
@@ -75,7 +82,8 @@ class Process:
     def predict(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the standard deviation."""
         cross = self.kernel(points, self.data.points)
-        explained = np.square(cross @ self._root.T).sum(axis=1)
+        whitened = blas.dtrmm(1.0, self._root, cross.T, lower=True)
+        explained = np.einsum("ij,ij->j", whitened, whitened)
         variance = np.maximum(2 * self.kernel.amplitude**2 - explained, 1e-12)
         return cross @ self._weights, np.sqrt(variance)
 
@@ -105,8 +113,10 @@ class Process:
         self._targets, self._slack = self.data.values.copy(), np.zeros(len(self._noise))
         self._targets[self._bounds] = self._shift / self._precision
         self._slack[self._bounds] = 1 / self._precision
-        factor, _ = lapack.dpotrf(self._prior + np.diag(self._noise + self._slack), lower=True)
-        self._root, _ = lapack.dtrtri(factor, lower=True)
+        matrix = self._prior.copy().T  # symmetric, and now in the order that LAPACK works in
+        matrix.flat[:: len(matrix) + 1] += self._noise + self._slack
+        factor, _ = lapack.dpotrf(matrix, lower=True, overwrite_a=True)
+        self._root, _ = lapack.dtrtri(factor, lower=True, overwrite_c=True)
         self._weights = self._root.T @ (self._root @ self._targets)
 
     def _match_moments(self) -> None:

@@ -114,15 +114,13 @@ def pick(choices: np.ndarray, shares: np.ndarray) -> np.ndarray:
     return choices[np.minimum((shares * len(choices)).astype(int), len(choices) - 1)]
 
 
-def key(point: np.ndarray) -> bytes:
-    """Equal for points that differ only by rounding."""
-    return (point.round(7) + 0.0).tobytes()  # the sum turns -0 into 0
+def keys(points: np.ndarray) -> list[bytes]:
+    """One for each row: equal for points that differ only by rounding."""
+    rounded = np.ascontiguousarray(points.round(7) + 0.0)  # the sum turns -0 into 0
+    return rounded.view(f"V{rounded.itemsize * points.shape[1]}").ravel().tolist()
 
 
 def matches(points: np.ndarray, known: np.ndarray) -> np.ndarray:
     """For each row of `points`, its position in `known`, or -1."""
-    found = np.full(len(points), -1)
-    positions = {key(row): i for i, row in enumerate(known)}
-    for i in np.flatnonzero(np.isin(points.round(7), known.round(7)).all(axis=1)):
-        found[i] = positions.get(key(points[i]), -1)
-    return found
+    positions = {key: i for i, key in enumerate(keys(known))}
+    return np.array([positions.get(key, -1) for key in keys(points)], int)

@@ -10,14 +10,14 @@ __all__ = ["CURVES", "FIGURES", "TABLES", "figures_of", "obsolete_files", "table
 
 
 def tables_of(scope: Scope, settings: AnalysisSettings) -> list[Table]:
-    return [table for table in TABLES.values() if table.applies(scope, settings)]
+    return [table for table in TABLES.values() if table.fits(scope, settings)]
 
 
 def figures_of(scope: Scope, settings: AnalysisSettings) -> list[Figure]:
-    return [figure for figure in FIGURES.values() if figure.applies(scope, settings)]
+    return [figure for figure in FIGURES.values() if figure.fits(scope, settings)]
 
 
 def obsolete_files(scope: Scope, settings: AnalysisSettings) -> list[str]:
     """What an earlier analysis may have left in a results folder, and no longer applies."""
     outputs: list[Table | Figure] = [*TABLES.values(), *FIGURES.values()]
-    return [file for each in outputs if not each.applies(scope, settings) for file in each.files]
+    return [file for each in outputs if not each.fits(scope, settings) for file in each.files]

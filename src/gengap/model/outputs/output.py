@@ -28,6 +28,14 @@ with_nominal = any_family(lambda family: family.nominal is not None)
 several_parameters = any_family(lambda family: len(family.varying()) > 1)
 
 
+def searched(scope: Scope, settings: AnalysisSettings) -> bool:
+    return scope.search is not None
+
+
+def searched_in_pairs(scope: Scope, settings: AnalysisSettings) -> bool:
+    return searched(scope, settings) and several_parameters(scope, settings)
+
+
 def randomised(scope: Scope, settings: AnalysisSettings) -> bool:
     return "random" in scope.train_on.values()
 
@@ -59,6 +67,11 @@ class Output:
     _: KW_ONLY
     place: Literal["evidence", "detail", "file"] = "detail"
     """On the page: in plain sight, folded away, or (for a table) only as a link."""
+    needs_instances: bool = True
+    """False for what a search alone can give."""
+
+    def fits(self, scope: Scope, settings: AnalysisSettings) -> bool:
+        return (scope.scored or not self.needs_instances) and self.applies(scope, settings)
 
     def make(self, *arguments: Any) -> Any:
         return resolve_name(self.function)(*arguments)

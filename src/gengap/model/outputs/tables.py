@@ -1,14 +1,23 @@
 """Every table, in the order in which a reader needs them."""
 
 from gengap.model.outputs.output import (
+    Condition,
     Table,
     adaptive,
     any_family,
     randomised,
+    searched,
+    searched_in_pairs,
     several_agents,
     several_parameters,
     with_nominal,
 )
+
+
+def _of_searches(name: str, title: str, caption: str, applies: Condition = searched) -> Table:
+    function = f"gengap.analysis.searches:{name}_table"
+    return Table(name, function, title, caption, applies, place="file", needs_instances=False)
+
 
 _ROWS = [
     Table(
@@ -52,6 +61,34 @@ _ROWS = [
         "for making this many comparisons.",
         several_agents,
         place="evidence",
+    ),
+    Table(
+        "safe_ranges",
+        "gengap.analysis.searches:safe_ranges_table",
+        "Safe ranges",
+        "The unbroken stretch of each parameter around nominal that passes while the others stay "
+        "nominal, and a large box that passes with all varying at once (joint).",
+        searched,
+        place="evidence",
+        needs_instances=False,
+    ),
+    Table(
+        "sensitivity",
+        "gengap.analysis.sensitivity:sensitivity_table",
+        "Sensitivity",
+        "Sobol's indices: the share of the variance of the mean result that a parameter explains.",
+        lambda scope, settings: searched(scope, settings) or several_parameters(scope, settings),
+        needs_instances=False,
+    ),
+    _of_searches("worst_cases", "Worst cases", "Each search's worst point, played afresh."),
+    _of_searches("searches", "Searches", "How much passes, and how far to trust each search."),
+    _of_searches("search_points", "Points searched", "Every point that a search played."),
+    _of_searches("responses", "Response curves", "The fitted result along each parameter."),
+    _of_searches(
+        "boundary",
+        "Boundary",
+        "The chance of passing over the two parameters that matter most.",
+        searched_in_pairs,
     ),
     Table(
         "limits",

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from gengap.report.figures.plot import Panel, Plot, span
 from gengap.report.view import View
-from gengap.report.words import listed, shorten
+from gengap.report.words import listed, percent, shorten
 
 _NO_SCORE = "#dddddd"
 _NOMINAL: dict[str, Any] = {"marker": "o", "mfc": "white", "mec": "k", "ls": ""}
@@ -34,12 +34,9 @@ def heatmaps(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
             for row in cells.itertuples()
         ]
         logs = view.axis(x).log, view.axis(y).log
-        if _paint(plot, across, up, cells["score"], tips, colors, view.score, logs):
-            plot.axes.set(xlim=plot.axes.get_xlim(), ylim=plot.axes.get_ylim())
+        if _paint(plot, across, up, cells["score"], tips, colors, f"mean {view.score}", logs):
             _outline(plot, view.trained_range(agent, x), view.trained_range(agent, y))
-            if view.family.nominal is not None:
-                plot.axes.plot(*(view.positions(n, [view.nominal(n)]) for n in (x, y)), **_NOMINAL)
-                plot.key("nominal instance", **_NOMINAL)
+            _mark_nominal(plot, x, y)
         plot.parameter_axis("x", x)
         plot.parameter_axis("y", y)
 
@@ -51,6 +48,31 @@ def heatmaps(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
             yield Panel(
                 each, about=view.agent(agent), subtitle=pooled and f"averaged over {pooled}"
             )
+
+
+def boundary(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
+    colors = ScalarMappable(Normalize(0, 1), colormaps["viridis"].resampled(24))
+
+    def draw(plot: Plot, cells: pd.DataFrame, column: str) -> None:
+        x, y = cells["x_parameter"].iloc[0], cells["y_parameter"].iloc[0]
+        across, up = view.positions(x, cells["x"]), view.positions(y, cells["y"])
+        tips = [
+            f"{percent(round(chance, 2))} at {view.setting(x, at)}, {view.setting(y, height)}"
+            for chance, at, height in zip(cells[column], cells["x"], cells["y"], strict=True)
+        ]
+        logs = view.axis(x).log, view.axis(y).log
+        _paint(plot, across, up, cells[column], tips, colors, "chance of passing", logs)
+        _mark_nominal(plot, x, y)
+        plot.parameter_axis("x", x)
+        plot.parameter_axis("y", y)
+
+    others = {"others_nominal": "the others at nominal", "others_varying": "the others varying"}
+    for agent, cells in rows.groupby("agent", sort=False):
+        for column, words in (
+            others.items() if len(view.parameters) > 2 else [("others_nominal", "")]
+        ):
+            each = partial(draw, cells=cells, column=column)
+            yield Panel(each, about=view.agent(agent), subtitle=words)
 
 
 def transfer(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
@@ -73,7 +95,7 @@ def transfer(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
             for on, at, value in zip(sides["y"], sides["x"], cells["return"], strict=True)
         ]
         across, up = (shown[side].get_indexer(own) for side, own in sides.items())
-        if _paint(plot, across, up, cells["return"], tips, colors, view.measure):
+        if _paint(plot, across, up, cells["return"], tips, colors, f"mean {view.measure}"):
             for side, instances in shown.items():
                 step = -(-len(instances) // 6)
                 words = [shorten(names[instance], 8) for instance in instances[::step]]
@@ -82,6 +104,13 @@ def transfer(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     for agent, cells in rows.groupby("agent", sort=False):
         each = partial(draw, cells=cells.dropna(subset="return"))
         yield Panel(each, f"played at {what}", f"trained at {what}", view.agent(agent))
+
+
+def _mark_nominal(plot: Plot, x: str, y: str) -> None:
+    view = plot.view
+    if view.family.nominal is not None:
+        plot.axes.plot(*(view.positions(n, [view.nominal(n)]) for n in (x, y)), **_NOMINAL)
+        plot.key("nominal instance", **_NOMINAL)
 
 
 def _colors(view: View, values: pd.Series, within: tuple[float, float]) -> ScalarMappable:
@@ -114,10 +143,11 @@ def _paint(
         *edges, grid, ec="face", lw=0.2, rasterized=grid.size > _MOST_SHAPES, **look
     )
     bar = axes.figure.colorbar(mesh, ax=axes, ticks=MaxNLocator(4), pad=0.02, fraction=0.05)
-    bar.set_label(shorten(f"mean {label}", 28))
+    bar.set_label(shorten(label, 28))
     if bar.solids:
         bar.solids.set_edgecolor("face")  # or a PDF shows seams
     axes.grid(False)
+    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())  # no later mark widens the map
     if grid.isna().any(axis=None):
         plot.key("no score", color=_NO_SCORE, lw=7, solid_capstyle="butt")
     for at, height, value, text in zip(x, y, values, tips, strict=True):

@@ -3,22 +3,34 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from gengap.report.findings import breaks, caveats, preference, requirements, tested
+from gengap.report.findings import breaks, caveats, preference, requirements, searches, tested
 from gengap.report.view import View
 
 Topics = dict[str, Callable[[View], Iterable[str]]]
 
+OF_A_SEARCH: Topics = {
+    "What passes": searches.passing,
+    "What is to blame": searches.blame,
+    "What is safe": searches.safe_ranges,
+    "The worst case": searches.worst_cases,
+}
 OF_A_TASK: Topics = {
     "What was tested": tested.on_task,
     "Which to prefer": preference.on_task,
     "Where it breaks": breaks.on_task,
+    **OF_A_SEARCH,
     "Take care": caveats.screening,
     "Requirements": requirements.tally,
+}
+WITHOUT_A_STUDY: Topics = {
+    "What was tested": tested.searched_space,
+    **OF_A_SEARCH,
 }
 OF_SEVERAL_TASKS: Topics = {
     "What was tested": tested.over_tasks,
     "Which to prefer": preference.over_tasks,
     "Where it breaks": breaks.over_tasks,
+    "What passes": searches.over_tasks,
     "Take care": caveats.screening_over_tasks,
     "Requirements": requirements.tally,
 }
@@ -42,14 +54,22 @@ class Answer:
         return "\n".join([*self.doubts, self.headline, *lines])
 
 
+def no_better_than_nothing(view: View) -> Iterable[str]:
+    """Judged on the family's instances, or on the search where nothing else was played."""
+    return (caveats if view.scope.scored else searches).no_better_than_nothing(view)
+
+
 def answer(view: View) -> Answer:
     """Of one task, or of the whole study."""
     if not view.is_task and len(view.tasks) == 1:
         (view,) = view.tasks
     topics = OF_A_TASK if view.is_task else OF_SEVERAL_TASKS
+    if not view.scope.scored:
+        topics = WITHOUT_A_STUDY
     said = {heading: list(say(view)) for heading, say in topics.items()}
-    headline = preference.headline(view) or breaks.headline(view)
+    preferred = preference.headline(view) if view.scope.scored else ""
+    headline = preferred or searches.headline(view) or breaks.headline(view)
     tasks = [view] if view.is_task else view.tasks
-    doubts = [text for task in tasks for text in caveats.no_better_than_nothing(task)]
+    doubts = [text for task in tasks for text in no_better_than_nothing(task)]
     doubts = [*doubts[:3], caveats.MISMATCH] if doubts else []
     return Answer(headline, {heading: texts for heading, texts in said.items() if texts}, doubts)

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from gengap.model.measure import TERMINATED
+from gengap.report.findings.searches import searched
 from gengap.report.view import View
 from gengap.report.words import counted, listed, number, percent
 
@@ -44,7 +45,9 @@ def headline(view: View) -> str:
 
 
 def on_task(view: View) -> Iterator[str]:
-    for row in view.rows("limits").dropna(subset="worst_return").itertuples():
+    """A search has the better answer, for the agents that had one."""
+    rows = view.rows("limits").dropna(subset="worst_return")
+    for row in rows[~rows["agent"].isin(searched(view)["agent"])].itertuples():
         name, worst = view.agent(row.agent), view.returned(row.worst_return)
         where = view.instance(row.worst_instance)
         if pd.isna(row.worst_ratio):

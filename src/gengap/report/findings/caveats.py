@@ -123,4 +123,12 @@ def methods(study: View) -> dict[str, str]:
         "Nominal": f"The unchanged task. Ratios and differences are against {own} result there.",
     }
     lacking = {"Noise": not pairs, "Nominal": "metrics" not in study.tables}
-    return {name: text for name, text in said.items() if not lacking.get(name)}
+    kept = {name: text for name, text in said.items() if not lacking.get(name)}
+    search = {
+        "Search": (
+            "Gaussian processes are fitted to the points played, and say what lies between them. "
+            "A failing region that no point hits stays unseen. Most points are chosen for being "
+            "hard, so none enters an overall score."
+        )
+    }
+    return (kept if study.scope.scored else {}) | (search if study.scope.search else {})

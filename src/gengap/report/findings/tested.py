@@ -26,6 +26,10 @@ def on_task(view: View) -> Iterator[str]:
     yield from _training(view, list(rows["agent"]))
 
 
+def searched_space(view: View) -> Iterator[str]:
+    yield f"{listed(map(view.agent, view.agents))} on {view.task}, over {changes(view)}."
+
+
 def over_tasks(study: View) -> Iterator[str]:
     sizes = _spread([len(view.family.points) for view in study.tasks])
     yield (

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from gengap.model.outputs import FIGURES, Figure, figures_of, tables_of
 from gengap.report.figures import canvas
-from gengap.report.findings import answer, caveats, requirements, tested
+from gengap.report.findings import answer, caveats, no_better_than_nothing, requirements, tested
 from gengap.report.page import tables
 from gengap.report.page.svg import Painter
 from gengap.report.view import View
@@ -40,9 +40,11 @@ def render_page(study: View, directory: Path, title: str, provenance: Mapping[st
     def picture(name: str, parts: list[canvas.Part]) -> Drawn:
         return _drawn(FIGURES[name], parts, painter, wide=True)
 
-    leading = {p.view.task: [replace(p, panels=p.panels[:1])] for p in figures["returns"]}
-    if len(numbers) == 1 and sum(len(part.panels) for part in figures["returns"]) == 1:
-        del figures["returns"]  # it would only repeat the opening picture
+    opening = "responses" if figures.get("responses") or not scope.scored else "returns"
+    leading = {p.view.task: [replace(p, panels=p.panels[:1])] for p in figures[opening]}
+    if len(numbers) == 1 and sum(len(part.panels) for part in figures[opening]) == 1:
+        del figures[opening]  # it would only repeat the opening picture
+    scored = study.tasks if scope.scored else []
     lead = "summary" if "summary" in figures else "overall"
     environment = Environment(
         loader=PackageLoader("gengap.report.page"),
@@ -59,17 +61,17 @@ def render_page(study: View, directory: Path, title: str, provenance: Mapping[st
     page = environment.get_template("page.html").render(
         title=title,
         description=answer(study).brief,
-        mismatches=_by_text(study, caveats.no_better_than_nothing),
+        mismatches=_by_text(study.tasks, no_better_than_nothing),
         causes=caveats.MISMATCH,
-        absences=_by_text(study, caveats.absences),
+        absences=_by_text(scored, caveats.absences),
         overview=len(numbers) > 1
         and (answer(study), picture(lead, figures.pop("summary", figures["overall"]))),
         answers={
-            v.task: (answer(v), picture("returns", leading.get(v.task, []))) for v in study.tasks
+            v.task: (answer(v), picture(opening, leading.get(v.task, []))) for v in study.tasks
         },
         failures={v.task: own for v in study.tasks if (own := requirements.failures(v))},
         changes={v.task: tested.changes(v) for v in study.tasks},
-        limits=_by_text(study, caveats.limits),
+        limits=_by_text(scored, caveats.limits),
         figures=[_drawn(FIGURES[name], parts, painter) for name, parts in figures.items() if parts],
         tables=[tables.shown(each, study) for each in declared if each.place != "file"],
         files=files,
@@ -99,10 +101,10 @@ def _drawn(
     return Drawn(declared, [(view.task, svg) for view, svg, _ in painted], keys, notes)
 
 
-def _by_text(study: View, say: Callable[[View], Iterable[str]]) -> dict[str, list[Any]]:
+def _by_text(tasks: Iterable[View], say: Callable[[View], Iterable[str]]) -> dict[str, list[Any]]:
     """Each sentence once, with the tasks of which it is said."""
     said: dict[str, list[str]] = {}
-    for view in study.tasks:
+    for view in tasks:
         for text in say(view):
             said.setdefault(text, []).append(view.task)
     return said

@@ -81,6 +81,7 @@ _COLUMNS: dict[str, tuple[str, Format]] = {
     "weight": ("Share of the family", _share),
     "probability": ("Chance", _share),
     "level": ("Level", lambda view, value, row: percent(value)),
+    "nominal_value": ("Nominal", _value),
     "first_order": ("Explains alone", _share),
     "total": ("Explains with others", _share),
     "nominal": ("At nominal", _score),

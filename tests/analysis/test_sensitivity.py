@@ -1,0 +1,39 @@
+"""Sensitivity from the instances that a study or a score table has."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gengap.analysis.tables import Analysis
+from gengap.model.evidence import Evidence
+from gengap.model.family import Family
+from gengap.model.scope import Scope
+from gengap.model.settings import AnalysisSettings
+
+
+def sensitivity(points, returns):
+    points = dict(enumerate(points.to_dict("records"), 1))
+    family = Family(points=points, weights=dict.fromkeys(points, 1 / len(points)))
+    names = {"task": "t", "agent": "x", "seed": 0, "episode": 0}
+    episodes = pd.DataFrame({"instance": list(points), "return": returns.to_numpy(), **names})
+    evidence = Evidence(Scope(families={"t": family}, train_on={"x": "nominal"}), episodes)
+    return Analysis(evidence, AnalysisSettings()).tables["sensitivity"].set_index("parameter")
+
+
+def test_a_grid_is_exact():
+    grid = pd.MultiIndex.from_product([[0, 1], [0, 1], ["wood", "ice"]], names=list("abc"))
+    points = grid.to_frame(index=False)
+    table = sensitivity(points, 1.0 * points["a"] * points["b"])
+    expected = [[1 / 3, 2 / 3], [1 / 3, 2 / 3], [0, 0]]
+    np.testing.assert_allclose(table[["first_order", "total"]], expected, atol=1e-12)
+    assert set(table["method"]) == {"grid"}
+
+
+def test_a_sample_is_fitted_and_says_when_that_is_rough():
+    rng = np.random.default_rng(0)
+    points = pd.DataFrame(rng.random((80, 3)), columns=list("abc"))
+    table = sensitivity(points, 60 * points["b"] + 30 * points["a"])
+    assert table["total"].to_dict() == pytest.approx({"b": 0.8, "a": 0.2, "c": 0}, abs=0.06)
+    assert not table["note"].any()
+    assert "rough fit" in sensitivity(points, pd.Series(rng.random(80)))["note"].iloc[0]
+    assert sensitivity(points[:5], points["a"][:5])["total"].isna().all()
