@@ -1,6 +1,5 @@
 # From the episodes to the tables.
 
-from gengap.model.outputs import tables_of
 from gengap.pipeline.provenance import COMMAND, command_line
 
 os.environ[COMMAND] = command_line()
@@ -8,16 +7,6 @@ RESULTS = {"scope": ROOT / "scope.json", **EPISODES}
 if SCOPE.snapshots:
     RESULTS["snapshots"] = ROOT / snapshots.FILE
 STYLE = [STUDY.style().stated(), list(STUDY.agents)]  # a digest ignores the order of keys
-
-
-def training_files(wildcards):
-    return dict.fromkeys(["curve.csv", "run.json"], DESIGN.trained_runs)
-
-
-def table_files(suffix):
-    for table in tables_of(SCOPE, STUDY.analysis):
-        for file in filter(lambda file: file.endswith(suffix), table.files):
-            yield report(ROOT / file, category="Tables", labels={"table": Path(file).name})
 
 
 TABULATE = Derived("tabulate", lambda wildcards: STUDY.analysis.stated(), training_files)

@@ -1,5 +1,6 @@
 # What the rules are given: their inputs, runs and resources.
 
+from gengap.model.outputs import FIGURES, tables_of
 from gengap.pipeline import resources as needs
 
 TRIVIAL = {"mem_mb": 500, "runtime": 5}
@@ -94,3 +95,20 @@ def video_runs(wildcards):
     DESIGN.check_filmable(wildcards.task)
     first = (wildcards.task, wildcards.agent, STUDY.seeds[0])
     return [run for run in DESIGN.runs if run[:3] == first]
+
+
+def training_files(wildcards):
+    return dict.fromkeys(["curve.csv", "run.json"], DESIGN.trained_runs)
+
+
+def table_files(suffix):
+    for table in tables_of(SCOPE, STUDY.analysis):
+        for file in filter(lambda file: file.endswith(suffix), table.files):
+            yield report(ROOT / file, category="Tables", labels={"table": Path(file).name})
+
+
+def figure_files(names):
+    for figure in map(FIGURES.get, names):
+        png, pdf = figure.files
+        labels = {"figure": figure.title, "shows": figure.caption}
+        yield from (report(ROOT / png, category=figure.category, labels=labels), ROOT / pdf)

@@ -1,19 +1,12 @@
 # Figures, the HTML page and videos.
 
-from gengap.model.outputs import CURVES, FIGURES, figures_of
+from gengap.model.outputs import CURVES, figures_of
 
 FIGURE_NAMES = [figure.name for figure in figures_of(SCOPE, STUDY.analysis)]
 DRAW = Derived("figure", lambda wildcards: [STUDY.analysis.stated(), STYLE], training_files)
 DRAW_CURVES = Derived("learning_curves", lambda wildcards: STYLE, training_files)
 WRITE_PAGE = Derived("report_page", lambda wildcards: [STUDY.stated(), STYLE], training_files)
 FILM = Derived("video", runs=video_files)
-
-
-def figure_files(names):
-    for figure in map(FIGURES.get, names):
-        png, pdf = figure.files
-        labels = {"figure": figure.title, "shows": figure.caption}
-        yield from (report(ROOT / png, category=figure.category, labels=labels), ROOT / pdf)
 
 
 # One job draws them all: starting Python and reading the episodes cost more than a figure.
