@@ -83,8 +83,8 @@ def test_a_loaded_folder_gives_the_tables_that_were_written():
 
     figure = loaded.plot("returns")
     assert figure.axes[0].get_xlabel() == "mass (kg)" and figure._repr_png_()[1:4] == b"PNG"
-    assert "Prefer <b>" in repr(made) and "Bond" in repr(loaded)
-    assert "Prefer &lt;b&gt;" in made._repr_html_() and "Prefer <b>" not in made._repr_html_()
+    assert "<b> is best" in repr(made) and "Bond" in repr(loaded)
+    assert "&lt;b&gt; is best" in made._repr_html_() and "<b> is best" not in made._repr_html_()
     edited = loaded.tables["overall"]
     edited["overall"] = 0
     assert loaded.tables["overall"]["overall"].all()

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gengap.analysis.approximation import Plan
 from gengap.analysis.tables import Analysis
 from gengap.model.evidence import Evidence
 from gengap.model.family import Family
@@ -11,11 +12,15 @@ from gengap.model.scope import Scope
 from gengap.model.settings import AnalysisSettings
 
 
-def sensitivity(points, returns):
+def sensitivity(points, returns, planned=None):
     points = dict(enumerate(points.to_dict("records"), 1))
     family = Family(points=points, weights=dict.fromkeys(points, 1 / len(points)))
     names = {"task": "t", "agent": "x", "seed": 0, "episode": 0}
     episodes = pd.DataFrame({"instance": list(points), "return": returns.to_numpy(), **names})
+    if planned:
+        instances = pd.DataFrame(points).T.assign(weight=1.0)
+        plan = Plan.given(instances, range(1, planned + 1)).picks
+        family, episodes = family.model_copy(update={"plan": plan}), episodes[:planned]
     evidence = Evidence(Scope(families={"t": family}, train_on={"x": "nominal"}), episodes)
     return Analysis(evidence, AnalysisSettings()).tables["sensitivity"].set_index("parameter")
 
@@ -34,6 +39,7 @@ def test_a_sample_is_fitted_and_says_when_that_is_rough():
     points = pd.DataFrame(rng.random((80, 3)), columns=list("abc"))
     table = sensitivity(points, 60 * points["b"] + 30 * points["a"])
     assert table["total"].to_dict() == pytest.approx({"b": 0.8, "a": 0.2, "c": 0}, abs=0.06)
-    assert not table["note"].any()
+    assert not table["note"].any() and not table["estimated"].any()
+    assert sensitivity(points, points["b"], planned=20)["estimated"].all()
     assert "rough fit" in sensitivity(points, pd.Series(rng.random(80)))["note"].iloc[0]
     assert sensitivity(points[:5], points["a"][:5])["total"].isna().all()

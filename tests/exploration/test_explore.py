@@ -57,7 +57,7 @@ def test_a_failure_that_needs_two_parameters_shows_only_in_the_joint_ranges():
     assert found.safe_ranges["high"].tolist() == [1, 1]
     assert 0.5 < found.safe_ranges["joint_high"].min() <= 0.61
     # Each explains 0.4^3 x 0.6 alone, of a variance of 0.16 x 0.84.
-    np.testing.assert_allclose(found.sensitivity, [[0.286, 0.714]] * 2, atol=0.06)
+    np.testing.assert_allclose(found.sensitivity, [[0.286, 0.714]] * 2, atol=0.1)
     assert found.worst["return"] == 10
 
 

@@ -7,6 +7,19 @@ from made_up_results import HOSTILE, analyse, episodes, evidence, family, family
 
 from gengap.analysis.approximation import Plan
 from gengap.model.scope import UNKNOWN
+from gengap.model.search import SearchSettings
+
+
+def searches(tasks, agent, unit):
+    """One policy's search of each family, which played every instance and then the last again."""
+    played = []
+    for task, own in tasks.items():
+        numbers = [own.nominal, *(n for n in own.points if n != own.nominal)]
+        rows = pd.DataFrame([own.points[n] for n in [*numbers, numbers[-1]]])
+        rows["instance"], rows["chosen_for"] = [1, 2, 3, 4, 4], ["cover"] * 4 + ["replay"]
+        rows["return"] = unit * np.array([890, 850, 880, 700, 702])
+        played.append(rows.assign(task=task, agent=agent, seed=0, terminated=False))
+    return pd.concat(played, ignore_index=True)
 
 
 @pytest.fixture(scope="session")
@@ -42,6 +55,7 @@ def everything():
             curves=True,
             snapshots={randomised: (10, 20)},
             recorded=("terminated",),
+            search=SearchSettings(min_ratio=0.95, budget=12),
             floors={"walker-walk": 30},
             **facts,
         )
@@ -51,6 +65,8 @@ def everything():
         )
         earlier = table[table["agent"] == randomised].assign(step=10, taken_at=12)
         results = replace(results, curves=pd.concat([curves, grown]), snapshots=earlier)
+        if unit is not None:
+            results = replace(results, searches=searches(tasks, randomised, unit))
         return analyse(results, requirements={"min_ratio": 0.95})
 
     return analysis

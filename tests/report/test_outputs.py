@@ -51,7 +51,9 @@ def test_a_bare_table_gets_what_it_allows_and_nothing_stale(tmp_path):
 
 def test_every_figure_from_a_budget_is_marked_as_an_estimate(everything):
     study = View(everything())
-    for name in FIGURES.keys() - {"sigma", "regimes", "approximation", "adaptive_ranges"}:
+    of_a_search = {"sensitivity", "responses", "safe_ranges", "boundary"}  # needs no instances
+    on_one_task = {"sigma", "regimes", "approximation", "adaptive_ranges"}
+    for name in FIGURES.keys() - of_a_search - on_one_task:
         parts = canvas.parts_of(FIGURES[name], study)
         assert any(part.estimated for part in parts), name
         assert all(part.estimated == (part.view.task != "walker-walk") for part in parts), name

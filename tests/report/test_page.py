@@ -1,4 +1,4 @@
-"""The page, in a real browser: with a budget, a missing run, learning curves and hostile names."""
+"""The page, in a real browser: with a budget, a missing run, a search, curves and odd names."""
 
 import os
 import re

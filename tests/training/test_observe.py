@@ -17,7 +17,7 @@ QUICK = {"envs": 32, "rollout_steps": 512, "batch_size": 128, "epochs": 6, "gamm
 
 
 def agent(engine="native", steps=8000, **keys):
-    hyperparameters = QUICK | {"learning_rate": 5e-3, "hidden": [32, 32]}
+    hyperparameters = QUICK | {"learning_rate": 1.5e-2, "hidden": [32, 32]}
     stated = {"algorithm": "ppo", "engine": engine, "steps": steps, "train_on": "random"}
     return stated | {"hyperparameters": hyperparameters} | keys
 

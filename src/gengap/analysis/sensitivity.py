@@ -33,8 +33,9 @@ def sensitivity_table(analysis: "Analysis") -> pd.DataFrame:
             continue
         shares = shares.sort_values("total", ascending=False, kind="stable").reset_index()
         columns = {name: column.to_numpy() for name, column in shares.items()}
-        blocks.append(runs.rows(note, method=method, **columns))
-    return stack(blocks, "task agent parameter first_order total method note")
+        estimated = runs.estimated and not found
+        blocks.append(runs.rows(note, method=method, estimated=estimated, **columns))
+    return stack(blocks, "task agent parameter first_order total method estimated note")
 
 
 def _of_instances(runs: Runs) -> tuple[pd.DataFrame, str, str]:

@@ -75,26 +75,26 @@ def test_a_time_limit_bootstraps_and_a_true_end_does_not(algorithm, terminates, 
 @pytest.mark.parametrize(
     ("toy", "algorithm", "more"),
     [
-        ("Follow", "ppo", {"kl_target": 1e-5, "entropy_coeff": [[0, 0.1], [600, 0]]}),
+        ("Follow", "ppo", {"kl_target": 1e-5, "entropy_coeff": [[0, 0.1], [900, 0]]}),
         ("Follow", "sac", {"n_step": 3, "target_network_update_freq": 40}),
         ("Follow", "td3", {"replay_buffer_config": PRIORITIZED, "exploration_config": {}}),
         ("Choose", "dqn", {"buffer_size": 200}),
     ],
 )
 def test_a_resumed_run_equals_an_uninterrupted_one(toy, algorithm, more):
-    job = training(toy, algorithm, 600, **more)
+    job = training(toy, algorithm, 900, **more)
     first = build_trainer(job, Machine())
     finish(first, 300)
     steps, state = first.steps, first.state()
-    rest = finish(first, 600)  # must leave `state` as it was
+    rest = finish(first, 900)  # must leave `state` as it was
 
     second = build_trainer(job, Machine())
     second.restore(through_a_file(state))
-    assert 300 <= second.steps == steps < 600
+    assert 300 <= second.steps == steps < 900
     if algorithm != "ppo":
         waiting = 8 * (more.get("n_step", 1) - 1)
         assert len(second.algorithm.local_replay_buffer) == more.get("buffer_size", steps - waiting)
-    assert finish(second, 600) == rest
+    assert finish(second, 900) == rest
     assert torch.equal(weights(first), weights(second))
 
 
