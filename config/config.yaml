@@ -1,9 +1,15 @@
-# The default study: small, but it really trains. config/README.md explains every key.
+# The default study: three agents balance a pole equally well, until the cart gets heavier.
+# config/README.md explains every key.
 name: default
-tasks: [cartpole-balance, finger-spin]
-seeds: [0, 1]
+tasks: [heavy-cart]
+families:
+  heavy-cart:
+    dm_control: cartpole-balance
+    parameters:
+      cart_mass: {mujoco: body.mass, elements: cart, range: [0.5, 10], points: 20, label: cart mass, unit: kg}
+seeds: [0, 1, 2]
 agents:
-  ppo: {algorithm: ppo, engine: rllib, steps: 120_000}
-  sac: {algorithm: sac, engine: native, steps: 120_000}
-  ddpg: {algorithm: ddpg, engine: native, steps: 120_000}
+  rllib: {algorithm: ppo, engine: rllib, steps: 120_000, label: PPO on RLlib}
+  native: &native {algorithm: ppo, engine: native, steps: 300_000, label: PPO}
+  randomized: {<<: *native, train_on: random, label: PPO on random carts}
 evaluation: {episodes: 30, threads: 1}
