@@ -11,6 +11,7 @@ import argparse
 import json
 import resource
 import time
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -178,6 +179,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--time", type=int, metavar="BUDGET")
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", ".* no better than")  # a function takes no notice of actions
     options.directory.mkdir(parents=True, exist_ok=True)
     if options.time:
         time_a_search(PROBLEMS["cliff"](options.directory), options.time)

@@ -158,7 +158,7 @@ def pendulum(directory: Path) -> Problem:
         "lowest_return": -3255,
         "parameters": {name: {"attribute": name, "range": ends} for name, ends in ranges.items()},
     }
-    policy = trained(task, "sac", 20_000, directory / "pendulum")
+    policy = trained(task, "sac", 30_000, directory / "pendulum", updates_per_step=0.5)
     return Problem("Pendulum", task, policy, -500, directory, grid=(8, 8, 8))
 
 
@@ -168,9 +168,16 @@ def robot(directory: Path) -> Problem:
     return Problem("Robot", task, import_object("robot:controller"), 135, directory, 3, 3)
 
 
-def trained(task: dict[str, Any], algorithm: str, steps: int, directory: Path) -> Any:
+def trained(
+    task: dict[str, Any], algorithm: str, steps: int, directory: Path, **settings: Any
+) -> Any:
     if not (directory / "policy.onnx").exists():
-        agent = {"algorithm": algorithm, "engine": "native", "steps": steps}
+        agent = {
+            "algorithm": algorithm,
+            "engine": "native",
+            "steps": steps,
+            "hyperparameters": settings,
+        }
         gengap.train(to_search(task), agent, directory=directory)
     return gengap.load_policy(directory / "policy.onnx")
 

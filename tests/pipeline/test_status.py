@@ -167,6 +167,8 @@ def test_the_time_left_follows_the_estimate_and_then_the_pace(monkeypatch):
     monkeypatch.setattr("time.monotonic", lambda: clock[0])
     outlook = outlook_of(design := design_of(), places=2)
     assert outlook.look().seconds_left == 8 * 110 / 2
+    clock[0] = 200  # jobs that have reported nothing yet show no pace
+    assert outlook.look().seconds_left == 8 * 110 / 2
     for run in design.runs[:4]:
         finish(design, run, evaluated=True)
     clock[0] = 60_000

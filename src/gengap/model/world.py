@@ -19,6 +19,9 @@ from gengap.model.fields import (
 from gengap.model.remedies import View
 from gengap.model.simulators import SIMULATORS, Effort, SimulatorKind
 
+_OF_ANY_KIND = {"mujoco", "attribute", "argument", "elements", "components", "relative"}
+"""The other keys of a `Target` are those of disturbances."""
+
 
 class Target(Section):
     """What a parameter sets. With none of the four kinds: the argument of the parameter's name."""
@@ -55,9 +58,9 @@ class Target(Section):
             raise GengapError("give only one of mujoco, attribute, argument and disturbance")
         if (self.elements or self.components) and not (self.mujoco or self.disturbance):
             raise GengapError("elements and components go with mujoco or a disturbance")
-        timing = [self.direction, self.time, self.duration, self.steps]
-        if any(key is not None for key in timing) and not self.disturbance:
-            raise GengapError("direction, time, duration and steps go with a disturbance")
+        for key in () if self.disturbance else Target.model_fields:
+            if key not in _OF_ANY_KIND and getattr(self, key) is not None:
+                raise GengapError(f"{key} goes with a disturbance")
         if self.direction == (0, 0, 0):
             raise GengapError("[0, 0, 0] is no direction")
         if self.relative and self.disturbance:

@@ -48,7 +48,9 @@ class Outlook:
         time `since` are not failures: those runs are about to be tried again."""
         self._design, self._work, self._places, self._since = design, work, places, since
         self._finished: dict[Run, tuple[int, Standing, float | None]] = {}
-        self._first: tuple[float, float] | None = None  # a time, and the work left then
+        # Each a time, and the work left then.
+        self._first: tuple[float, float] | None = None
+        self._last_shrunk = 0.0, 0.0
 
     def look(self) -> Scene:
         ledger, standings = Ledger(self._design), {}
@@ -88,10 +90,13 @@ class Outlook:
         places = self._places or sum(found.state == "under way" for found in standings.values())
         # The work grows when forced runs lose their records. Time in the queue does not count.
         if not self._first or left > self._first[1] or not places:
-            self._first = time.monotonic(), left
+            self._first = self._last_shrunk = time.monotonic(), left
         if not places:
             return None
-        elapsed, done = time.monotonic() - self._first[0], self._first[1] - left
+        # Evaluations and searches report nothing until they end, which must not look like a stall.
+        if left < self._last_shrunk[1]:
+            self._last_shrunk = time.monotonic(), left
+        elapsed, done = self._last_shrunk[0] - self._first[0], self._first[1] - left
         pace = (done + TRUST_SECONDS * places) / (elapsed + TRUST_SECONDS)
         # The trainings under way have timed themselves. The rest follows them at the latest.
         return max(longest, min(left / pace, longest + (left - reported) / pace))

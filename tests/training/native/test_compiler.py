@@ -34,6 +34,12 @@ def test_compiled_and_uncompiled_updates_agree(toy, algorithm, stated):
     assert_learned_alike(trainer, training(toy, algorithm, 360, **stated))
 
 
+def test_an_update_cannot_read_a_counter_that_compiling_would_freeze(monkeypatch):
+    monkeypatch.setattr("gengap.training.native.dqn.DQN.update", lambda self, *_: self.steps)
+    with pytest.raises(AttributeError, match="steps"):
+        trained(training("Choose", "dqn", 360, compile=False))
+
+
 def test_a_compiled_run_resumes_exactly():
     run = training("Follow", "sac", 3000, compile=True)
     first, second = build_trainer(run, Machine()), build_trainer(run, Machine())

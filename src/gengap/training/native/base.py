@@ -1,5 +1,6 @@
 """What every algorithm of the engine shares: episodes, normalisation, checkpoints and export."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
@@ -65,7 +66,10 @@ class NativeTrainer(ABC):
 
     @abstractmethod
     def update(self, learned: Any, rate: Tensor, mean: Tensor, std: Tensor, *inputs: Any) -> Any:
-        """The next `learned`, as a pure function. `mean` and `std` are the normaliser's."""
+        """The next `learned`, as a pure function. `mean` and `std` are the normaliser's.
+
+        It has no `steps` or `updates` to read: whatever varies must come through `inputs`.
+        """
 
     @abstractmethod
     def train(self) -> Work[None]:
@@ -171,7 +175,10 @@ class NativeTrainer(ABC):
         return output.argmax(1) if self.discrete else output
 
     def _apply_update(self, *inputs: Tensor) -> None:
-        new = self.update(
+        # An update is traced once, so a counter that it read would silently stand still.
+        timeless = copy.copy(self)
+        del timeless.steps, timeless.updates
+        new = timeless.update(
             self.learned, self._rate, self.normalizer.mean, self.normalizer.std, *inputs
         )
         for tensor, value in zip(tensors_in(self.learned), tensors_in(new), strict=True):

@@ -36,7 +36,7 @@ class OffPolicyTrainer(NativeTrainer):
         """The actions to collect with, from `act` and this run's random numbers."""
 
     def noises(self, updates: int) -> tuple[np.ndarray, ...]:
-        """The random numbers that `update` takes after its rows, with a row for each update."""
+        """What `update` takes after its rows: random numbers or a schedule, a row per update."""
         return ()
 
     def train(self) -> Work[None]:
