@@ -53,7 +53,7 @@ def test_a_parameter_that_changes_nothing_is_an_error():
     ("family", "agent", "message"),
     [
         (toy("toys:Unseeded"), PPO, "same seed and actions differ"),
-        (toy("toys:Endless"), PPO, "did not end in 100,000 steps"),
+        (toy("toys:Endless"), PPO, "did not end in 2,000 steps"),
         (LIMITED, PPO | {"train_on": "random"}, "unless it has `whole: true`"),
         (toy(), PPO | {"arguments": {"gain": 1}}, "t varies 'gain'"),
         (CARTPOLE, PPO | {"algorithm": "sac"}, "sac cannot take discrete actions"),
@@ -65,7 +65,8 @@ def test_a_parameter_that_changes_nothing_is_an_error():
         (toy(lower_is_better=True), PPO, "training maximises reward"),
     ],
 )
-def test_what_would_fail_in_a_job_fails_here(family, agent, message):
+def test_what_would_fail_in_a_job_fails_here(family, agent, message, monkeypatch):
+    monkeypatch.setattr("gengap.simulators.gym.simulator.MAX_STEPS", 2000)
     with pytest.raises(GengapError, match=message):
         design(family, agent)
 

@@ -200,7 +200,7 @@ def test_a_killed_head_is_resumed_while_its_jobs_run(clone, undisturbed):
 
 @slow
 def test_a_run_outlasts_the_time_limit(clone, undisturbed):
-    """Without retries the job must requeue itself. Where Slurm forbids that, it times out."""
+    """Without retries the job must requeue itself. Where Slurm forbids that, it is retried."""
     requeuing, retrying = (
         clone(**crawling("long", checkpoint_seconds=300)),
         clone(**crawling("long")),
@@ -212,7 +212,7 @@ def test_a_run_outlasts_the_time_limit(clone, undisturbed):
         study.submit("policies")
     requeuing.wait_for(lambda: any(int(job["Restarts"]) >= 1 for job in requeuing.jobs()))
     requeuing.run("long").let_go()
-    retrying.wait_for(lambda: any(job["JobState"] == "TIMEOUT" for job in retrying.jobs()))
+    retrying.wait_for(lambda: "FAILED" in states(retrying))
     retrying.run("long").let_go()
 
     for study in (requeuing, retrying):
