@@ -2,7 +2,7 @@
 
     python benchmarks/exploration.py [PROBLEM ...]
 
-Prints the table of docs/exploration.md, after about 20 minutes on one core. The two trained
+Prints the table of docs/exploration.md, after about an hour on one core. The two trained
 policies, the brute-force returns and each seed's result are kept in --directory: delete its
 `*.json` after a change to the search. With --time BUDGET it instead times one search of a function.
 """
@@ -27,8 +27,6 @@ from gengap.analysis.surrogate.ranges import Box, large_box, rays_of
 from gengap.model.search import SearchSettings
 
 BUDGET, RANDOM_POINTS, BRUTE_SEED = 150, 1500, 1000
-AS_BAD = 0.001
-"""A worst case may lie this share of the span of all returns above the worst random point."""
 
 
 class BruteForce:
@@ -39,6 +37,8 @@ class BruteForce:
         self.points = space.draw(np.random.default_rng(BRUTE_SEED).random((count, size)))
         self.returns = problem.truth(self.points, "random")
         self.passes = self.returns >= problem.threshold
+
+        self.worst = problem.replayed(self.points[[self.returns[:RANDOM_POINTS].argmin()]])
 
         # Jansen's estimator: each block redraws one parameter of the first.
         shares = qmc.Sobol(2 * size, rng=BRUTE_SEED).random(
@@ -78,7 +78,7 @@ class BruteForce:
         true_ends = np.array([(side[0], side[-1]) for side in self.alone.sides]).T
         inside = ((self.known >= joint[0]) & (self.known <= joint[1])).all(axis=1)
         worst = space.coordinates(found.worst.to_frame().T)
-        excess = problem.truth(worst)[0] - self.returns[:RANDOM_POINTS].min()
+        excess = problem.replayed(worst) - self.worst
         return {
             "right": np.mean(verdicts == self.passes[:5000]),
             "sensitivity": np.abs(found.sensitivity["total"][space.names] - self.total).max(),
@@ -157,7 +157,7 @@ def print_rows(problem: Problem, seeds: range) -> None:
             f"{mean['ends']:.1%} ({high['ends']:.1%})",
             f"{mean['box passes']:.1%} ({low['box passes']:.1%})",
             f"{mean['box size']:.0%} ({low['box size']:.0%})",
-            f"{(table['excess'] <= AS_BAD).sum()} of {len(seeds)}",
+            f"{mean['excess']:+.1%} ({high['excess']:+.1%})",
         ]
         print(f"| {' | '.join(cells)} |", flush=True)
 

@@ -79,6 +79,13 @@ class Problem:
             return FUNCTIONS[self.name](*points.T)
         return self.returns(points, keep_as).mean(axis=1)
 
+    def replayed(self, point: np.ndarray) -> float:
+        """Its mean over many further starts, free of the luck that made it look the worst."""
+        if self.name in FUNCTIONS:
+            return self.truth(point)[0]
+        seeds = range(2 * 10**6, 2 * 10**6 + 10 * self.brute_episodes)
+        return self._play(built(self.task)[0], point, seeds).mean()
+
     def returns(self, points: np.ndarray, keep_as: str | None = None) -> np.ndarray:
         """A row per point, and a column per episode."""
         if self.name in FUNCTIONS:
@@ -90,14 +97,14 @@ class Problem:
         world = built(self.task)[0]
         size = 64 if getattr(world, "steps_together", False) else 1
         parts = np.array_split(points, -(-len(points) // size))
-        returns = np.concatenate([self._play(world, part) for part in parts])
+        seeds = range(10**6, 10**6 + self.brute_episodes)
+        returns = np.concatenate([self._play(world, part, seeds) for part in parts])
         if keep_as:
             np.save(path, returns)
         return returns
 
-    def _play(self, world: World, points: np.ndarray) -> np.ndarray:
+    def _play(self, world: World, points: np.ndarray, seeds: range) -> np.ndarray:
         """All of the points' episodes side by side, which gengap's evaluation does not do."""
-        seeds = range(10**6, 10**6 + self.brute_episodes)
         starts = [(point, seed) for point in map(self.space.point, points) for seed in seeds]
         totals, playing, space = np.zeros(len(starts)), np.arange(len(starts)), world.action_space
         with closing(world.simulator(len(starts))) as simulator:

@@ -18,6 +18,7 @@ from gengap.analysis.surrogate.space import Space, matches
 Points = Iterator[np.ndarray]
 
 _SETTLED = 0.06  # a safe range's end needs no more once two samples this close enclose it
+_APART = 0.15  # the least distance between a round's guesses at the worst case
 _RIM = 0.02  # candidates reach this far beyond the space, and so include its faces
 
 
@@ -90,7 +91,11 @@ def likely_worst(space: Space, known: Surrogate, rng: Generator) -> Points:
         return points[np.argsort(-spread * (z * norm.cdf(z) + norm.pdf(z)))]
 
     best = ranked(drawn(space, rng, 512, beyond=0.5), _near(space, lowest, rng))
-    yield from ranked(best[:16], _near(space, best[:3], rng))
+    best = ranked(best, _near(space, best[:3], rng))
+    while len(best):
+        yield best[0]
+        # A round shares its episodes' starts, so a close neighbour would only repeat their luck.
+        best = best[np.linalg.norm(best - best[0], axis=1) > _APART]
 
 
 ALL = {
