@@ -9,9 +9,9 @@ policies, the brute-force returns and each seed's result are kept in --directory
 
 import argparse
 import json
+import logging
 import resource
 import time
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -179,7 +179,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--time", type=int, metavar="BUDGET")
     options = parser.parse_args()
-    warnings.filterwarnings("ignore", ".* no better than")  # a function takes no notice of actions
+    logging.disable(logging.WARNING)  # that no policy beats doing nothing on a function
     options.directory.mkdir(parents=True, exist_ok=True)
     if options.time:
         time_a_search(PROBLEMS["cliff"](options.directory), options.time)
