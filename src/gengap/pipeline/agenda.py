@@ -90,7 +90,8 @@ class Agenda:
         return replace(self._chores, forced=forced)
 
     def members(self, pack: Pack) -> list[Member]:
-        return [Member.of(self.design, run) for run in pack.runs]
+        """Only a job reads them, so a dry run is spared the making."""
+        return [] if self.head.is_dry else [Member.of(self.design, run) for run in pack.runs]
 
     def derived(
         self, name: str, outputs: Sequence[str], inputs: Sequence[str], settings: object

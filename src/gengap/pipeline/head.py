@@ -69,7 +69,8 @@ class Head:
             default_resources=given.default_resources,
         )
         dag = SimpleNamespace(forcerules=[], forcefiles=set())
-        return cls(SimpleNamespace(resource_settings=settings, non_local_exec=submits, dag=dag))
+        how = {"non_local_exec": submits, "dryrun": False}
+        return cls(SimpleNamespace(resource_settings=settings, dag=dag, **how))
 
     @property
     def decides(self) -> bool:
@@ -126,9 +127,13 @@ class Head:
             self._workflow.scheduler.job_rate_limiter = None
 
     @property
+    def is_dry(self) -> bool:
+        return self._workflow.dryrun
+
+    @property
     def has_executed(self) -> bool:
         """Whether it came as far as running what was due, which may have been nothing."""
-        return self._workflow.scheduler is not None and not self._workflow.dryrun
+        return self._workflow.scheduler is not None and not self.is_dry
 
     def was_asked_for(self, file: Path) -> bool:
         """As a target, or as something that a target needs."""
