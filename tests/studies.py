@@ -22,7 +22,7 @@ import_module("torch.onnx")
 class PlainHead:
     """Snakemake on one core, with nothing forced."""
 
-    decides, submits, forced = True, False, set()
+    decides, submits, is_dry, forced = True, False, False, set()
 
     def force(self, files):
         pass
