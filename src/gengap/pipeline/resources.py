@@ -41,7 +41,7 @@ class _Engine(NamedTuple):
 
 
 _ENGINES = {
-    "native": _Engine(2500, 400, 5, 1e-4, 3e-6, 3e-11),
+    "native": _Engine(2500, 290, 5, 1e-4, 3e-6, 3e-11),
     "rllib": _Engine(3000, 650, 9, 6e-3, 1e-3, 1e-10),
     "own": _Engine(4000, 500, 5, 8e-2, 0, 0),  # a guess, updates included
 }
@@ -49,7 +49,7 @@ _UNCOMPILED = _ENGINES["native"]._replace(pass_seconds=3e-4, multiplication_seco
 _RUN_SECONDS = 0.2
 """For each run in a job: building its networks or its simulator, and writing its files."""
 _EVALUATION_START_SECONDS = 2
-_RUN_MB = 10
+_SPARE_RUN_MB = 10
 _ENV_MB = 0.5
 _POLICY_SECONDS = 5e-6
 """For one step of an evaluation, besides the simulator's."""
@@ -65,7 +65,7 @@ def training(
     if learner.engine == "native" and settings.compile is False:
         engine = _UNCOMPILED
     held, passing = _training_numbers(task, learner)
-    run_mb, job_mb = _RUN_MB + settings.envs * _ENV_MB + 4 * held / 1e6, 4 * passing / 1e6
+    run_mb, job_mb = _SPARE_RUN_MB + settings.envs * _ENV_MB + 4 * held / 1e6, 4 * passing / 1e6
     if learner.engine != "native" and threads > 1:
         job_mb += 600 * (threads + 1)  # Ray itself, and a process for each env runner
     at_once = min(runs, MOST_ON_A_CPU)
@@ -80,7 +80,7 @@ def training(
     return Needs(
         *_request(engine.mem_mb + job_mb + runs * run_mb, seconds, attempt),
         seconds,
-        used_mb=engine.used_mb + job_mb + at_once * run_mb,
+        used_mb=engine.used_mb + job_mb + at_once * (run_mb - _SPARE_RUN_MB),
         disk_mb=runs * (_RUN_FILES_MB + policies * 4 * _weights(task, settings) / 1e6),
         checkpoint_mb=2 * at_once * 4 * held / 1e6,
     )
@@ -117,7 +117,7 @@ def analysis(episodes: int, attempt: int = 1, budgets: Sequence[int] = ()) -> Ne
 def results(episodes: int, tasks: int) -> Needs:
     """What all the jobs after the evaluations are expected to take together, with the head."""
     return analysis(episodes)._replace(
-        seconds=30 + 8 * tasks + episodes * 1e-4, disk_mb=0.5 + 0.7 * tasks + episodes * _EPISODE_MB
+        seconds=30 + 8 * tasks + episodes * 1e-4, disk_mb=1.2 + 0.7 * tasks + episodes * _EPISODE_MB
     )
 
 
