@@ -60,10 +60,12 @@ def test_a_search_is_redone_only_for_what_decides_it_and_never_enters_the_score(
 
     _, ledger = search(explore=larger)
     (run,) = ledger.design.runs
-    tables = Analysis(finished_results(ledger), ledger.design.study.analysis).tables
+    analysis = Analysis(finished_results(ledger), ledger.design.study.analysis)
+    tables = analysis.tables
     assert tables["overall"]["overall"][0] == pytest.approx(100 - 30 - 15)
     assert tables["worst_cases"][["a", "b", "return"]].to_numpy().tolist() == [[1, 1, 10]]
     assert not tables["searches"]["enough"][0] and "too small" in tables["sensitivity"]["note"][0]
+    assert "too few points" in answer(View(analysis)).topics["What is safe"][-1]
 
     changed = Ledger(design_of(STUDY | {"explore": larger | {"threshold": 50}}))
     assert standing(ledger, run).state == "done" != standing(changed, run).state

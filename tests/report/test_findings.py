@@ -67,6 +67,18 @@ def test_a_lead_that_passes_alone_can_be_noise_among_many():
     assert study(4) == "No agent is clearly best on any of the 4 tasks."
 
 
+@pytest.mark.parametrize(("ends", "unseen"), [((0.5, 2), False), ((0.5, 1), True)])
+def test_it_says_when_a_randomised_agent_met_nothing_new(ends, unseen):
+    results = evidence(
+        episodes({"a": BRITTLE, "b": STEADY}),
+        {"task": family_of(LINE, 2)},
+        train_on={"a": "nominal", "b": "random"},
+        ranges={"b": {"task": {"scale": ends}}},
+    )
+    said = answer(task(results)).topics["What was tested"]
+    assert ("No instance lies outside the training ranges of b." not in said) == unseen
+
+
 def test_an_oracle_is_marked_and_not_recommended():
     table = episodes({"a": BRITTLE, "b": STEADY, "told": STEADY + 99})
     found = answer(task(evidence(table, {"task": family_of(LINE, 2)}, oracles=["told"])))

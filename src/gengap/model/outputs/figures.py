@@ -92,7 +92,7 @@ _ROWS = [
         "gengap.report.figures.parameters:returns",
         "Performance as the world changes",
         "The mean over episodes and seeds at each value of a parameter. Of several parameters, "
-        "the one that matters most comes first.",
+        "the one that matters most on these instances comes first.",
         table="by_parameter",
         place="evidence",
         category="Generalization",
@@ -215,7 +215,8 @@ _ROWS = [
         "gengap.report.figures.standings:improvement",
         "Probability of improvement",
         "The chance that a run of the first agent beats a run of the second on a drawn instance, "
-        "by however little. It is not corrected for many comparisons.",
+        "by however little. As it ignores the size of a lead, few seeds can leave it in doubt "
+        "where the scores are not. It is not corrected for many comparisons.",
         several_agents,
         table="improvement",
         category="Statistics",

@@ -70,7 +70,7 @@ def _early_ends(view: View) -> Iterator[str]:
     rows = rows[(rows["value"] == TERMINATED) & (rows["overall"] > 0)]
     shares = [f"{percent(row.overall)} for {view.agent(row.agent)}" for row in rows.itertuples()]
     if shares:
-        yield f"Episodes that ended before their time limit: {listed(shares)}."
+        yield f"Over the family, episodes that ended before their time limit: {listed(shares)}."
 
 
 def over_tasks(study: View) -> Iterator[str]:

@@ -52,7 +52,7 @@ def blame(view: View) -> Iterator[str]:
         if idle := [view.axis(name).label for name in rows["parameter"][rows["total"] < _IDLE]]:
             text += f", and hardly with {listed(idle, _MOST_NAMED)}"
         if rows["first_order"].sum() < 0.9:
-            text += ". What several cause together counts for each"
+            text += ". What several cause together counts for each, so the sum can pass 100%"
         note = rows["note"].iloc[0]
         yield f"{text}." + f" Take care: {note}." * bool(note)
 
@@ -66,9 +66,9 @@ def passing(view: View) -> Iterator[str]:
         side, tested = "most" if rows["lower_is_better"].any() else "least", rows["held_out"].sum()
         yield (
             f"{name} has a mean {measure(view)} of at {side} {_spread(judged['threshold'])} on "
-            f"{_share(rows)} of the space, judged from {counted(rows['points'].max(), 'point')}"
-            + f" for each of {len(rows)} seeds"
-            * (len(rows) > 1)
+            f"{_share(rows)} of the space, judged from a search of "
+            + counted(rows["points"].max(), "point")
+            + f" for each of {len(rows)} seeds" * (len(rows) > 1)
             + f". The fit foresaw {percent((rows['right'] * rows['held_out']).sum() / tested)} of "
             f"{counted(tested, 'verdict')} that were held back from it."
         )
@@ -91,9 +91,11 @@ def safe_ranges(view: View) -> Iterator[str]:
         alone, joint = (_limits(view, agent, prefix) for prefix in ("", "joint_"))
         if len(view.parameters) == 1 or alone == joint == "throughout":
             yield f"{name} passes {alone}."
-            continue
-        yield f"With one parameter changed at a time, {name} passes {alone}."
-        yield f"With all changed at once, it passes {joint}."
+        else:
+            yield f"With one parameter changed at a time, {name} passes {alone}."
+            yield f"With all changed at once, it passes {joint}."
+        if not rows["enough"].all():
+            yield "Take care: this comes from a fit to too few points. Raise the search's budget."
 
 
 def worst_cases(view: View) -> Iterator[str]:

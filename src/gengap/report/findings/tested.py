@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from gengap.analysis.instances import OUTSIDE
 from gengap.report.view import View
 from gengap.report.words import counted, listed, sentence
 
@@ -24,6 +25,7 @@ def on_task(view: View) -> Iterator[str]:
         * bool(view.parameters)
     )
     yield from _training(view, list(rows["agent"]))
+    yield from _nothing_unseen(view)
 
 
 def searched_space(view: View) -> Iterator[str]:
@@ -56,6 +58,16 @@ def _change(view: View, name: str) -> str:
     return f"{axis.label}, {values}" + (
         "" if nominal is None else f" (nominal {axis.text(nominal)})"
     )
+
+
+def _nothing_unseen(view: View) -> Iterator[str]:
+    """A lead of such an agent is easily taken for extrapolation."""
+    if "regimes" not in view.tables:
+        return
+    rows = view.rows("regimes")
+    outside = rows[rows["regime"] == OUTSIDE].groupby("ranges_of", sort=False)["instances"].max()
+    if agents := list(map(view.agent, outside.index[outside == 0])):
+        yield f"No instance lies outside the training ranges of {listed(agents)}."
 
 
 def _seeds(counts: list[int]) -> str:
