@@ -27,7 +27,8 @@ def in_workers(make_env, seed, steps, directory, snapshots):
         saved[step] = {"policy": f"{step}.zip", "normalization": directory / f"{step}.pkl"}
     return saved.pop(steps) | {"snapshots": saved}
 """
-OURS = {"trainer": "mine:train", "steps": 512, "options": {"n_steps": 64}}
+# Its actions start below the bounds, where they are clipped: it takes many updates to leave them.
+OURS = {"trainer": "mine:train", "steps": 4096, "options": {"n_steps": 64}}
 SWEPT = OURS | {"sweep": {"lr": ["1e-2", "1e-9"]}}
 STUDY = {
     "name": "s",
@@ -74,7 +75,8 @@ def test_a_swept_trainer_runs_once_and_again_only_where_it_has_changed(tmp_path)
     early, last = pd.read_csv(results / "tables/snapshots.csv")["overall"]
     assert early + 10 < last == overall["workers"]
     ranges = pd.read_csv(results / "tables/adaptive_ranges.csv")[["low", "high"]]
-    assert ranges.iloc[[0, -1]].to_numpy().tolist() == [[1, 1], [0.5, 1.5]]
+    # The first two episodes are at nominal, which is both bounds: each has then moved one stage.
+    assert ranges.iloc[[0, -1]].to_numpy().tolist() == [[0.875, 1.125], [0.5, 1.5]]
     record = json.loads((results / "runs/follow/workers/seed-0/run.json").read_text())
     assert (record["notes"], record["warnings"]) == ({"environment_steps": 2048}, [])
 
