@@ -65,7 +65,7 @@ def training(
     if learner.engine == "native" and settings.compile is False:
         engine = _UNCOMPILED
     held, passing = _training_numbers(task, learner)
-    run_mb, job_mb = _SPARE_RUN_MB + settings.envs * _ENV_MB + 4 * held / 1e6, 4 * passing / 1e6
+    run_mb, job_mb = settings.envs * _ENV_MB + 4 * held / 1e6, 4 * passing / 1e6
     if learner.engine != "native" and threads > 1:
         job_mb += 600 * (threads + 1)  # Ray itself, and a process for each env runner
     at_once = min(runs, MOST_ON_A_CPU)
@@ -78,9 +78,9 @@ def training(
     seconds = engine.start_seconds + runs * one_run
     policies = 1 + len(getattr(learner, "snapshots", ()))
     return Needs(
-        *_request(engine.mem_mb + job_mb + runs * run_mb, seconds, attempt),
+        *_request(engine.mem_mb + job_mb + runs * (run_mb + _SPARE_RUN_MB), seconds, attempt),
         seconds,
-        used_mb=engine.used_mb + job_mb + at_once * (run_mb - _SPARE_RUN_MB),
+        used_mb=engine.used_mb + job_mb + at_once * run_mb,
         disk_mb=runs * (_RUN_FILES_MB + policies * 4 * _weights(task, settings) / 1e6),
         checkpoint_mb=2 * at_once * 4 * held / 1e6,
     )
