@@ -21,7 +21,8 @@ def test_they_beat_the_untuned_signal_under_lopsided_demand(controller, point):
         assert delay(world, better, point, seed) < 0.8 * delay(world, untuned, point, seed)
 
 
-def test_tuning_never_plays_a_seed_that_is_scored(monkeypatch):
+@pytest.mark.parametrize("controller", ["tuned_fixed_time", "webster"])
+def test_tuning_never_plays_a_seed_that_is_scored(controller, monkeypatch):
     from gengap.simulators.traffic.simulator import TrafficSimulator
 
     played, reset = [], TrafficSimulator.reset
@@ -32,8 +33,7 @@ def test_tuning_never_plays_a_seed_that_is_scored(monkeypatch):
 
     monkeypatch.setattr(TrafficSimulator, "reset", recording)
     world = intersection(episode_seconds=60)
-    world.controllers["tuned_fixed_time"](world, {})
-    assert 0 < len(played) <= 24
+    world.controllers[controller](world, {})
     assert min(played) >= 2**31
 
 

@@ -84,8 +84,12 @@ def test_lanes_are_as_stated_and_all_lead_somewhere(geometry):
         assert str(len(lanes) - 1) in lefts
 
 
-@pytest.mark.parametrize(("decision", "yellow"), [(10, 3), (9, 4)])
-def test_every_green_lasts_its_minimum_and_ends_in_a_whole_yellow(decision, yellow, tmp_path):
+@pytest.mark.parametrize(
+    ("decision", "yellow", "green"), [(10, 3, 7), (9, 4, 5), (1, 3, 5), (2, 4, 6), (3, 3, 6)]
+)
+def test_every_green_lasts_its_minimum_and_ends_in_a_whole_yellow(
+    decision, yellow, green, tmp_path
+):
     world = intersection(decision_seconds=decision, yellow_seconds=yellow)
     delay(world, at_random(1), {}, sumo_options=[recording_lights(tmp_path)])
     for link in zip(*lights_by_second(tmp_path / "lights.xml"), strict=True):
@@ -94,7 +98,7 @@ def test_every_green_lasts_its_minimum_and_ends_in_a_whole_yellow(decision, yell
         assert "gyr" in order
         assert order in "gyr" * len(order)
         assert {seconds for light, seconds in spells[:-1] if light == "y"} == {yellow}
-        assert min(seconds for light, seconds in spells[:-1] if light == "g") == decision - yellow
+        assert min(seconds for light, seconds in spells[:-1] if light == "g") == green
 
 
 def test_a_missing_phase_acts_and_looks_like_its_roads_only_phase():

@@ -37,7 +37,7 @@ def test_a_senseless_instance_is_refused(point, message):
     [
         ({"rewrd": "wait"}, "did you mean 'reward'"),
         ({"state": "rich"}, "'full' or 'pressure'"),
-        ({"decision_seconds": 5}, "minimum green"),
+        ({"decision_seconds": 0}, "decision_seconds = 0"),
         ({"targets": {"x": Target(argument="main_lane")}}, "did you mean 'main_lanes'"),
         ({"targets": {"x": Target(mujoco="geom.mass")}}, "no MuJoCo model"),
     ],

@@ -8,7 +8,7 @@ import numpy as np
 from gengap.simulators.base import Point, Policy, World
 from gengap.simulators.rollout import play
 from gengap.simulators.seeds import training_seed
-from gengap.simulators.traffic.demand import route_flows
+from gengap.simulators.traffic.demand import busiest_lane_flows
 from gengap.simulators.traffic.layout import PHASES
 from gengap.simulators.traffic.scenario import Scenario, scenario_at
 
@@ -41,7 +41,7 @@ class FixedTime:
 def fixed_time(world: World, point: Point) -> FixedTime:
     """The baseline: the same time for both roads."""
     phases = scenario_at(world.spec, point).layout.phases
-    return FixedTime(_plan(np.array(UNTUNED_SECONDS) / world.step_seconds, phases))
+    return FixedTime(whole_plan(np.array(UNTUNED_SECONDS) / world.step_seconds, phases))
 
 
 def tuned_fixed_time(world: World, point: Point) -> FixedTime:
@@ -73,21 +73,17 @@ def max_pressure(world: World, point: Point) -> Policy:
     return policy
 
 
-def _plan(decisions: np.ndarray, phases: tuple[int, ...]) -> Plan:
-    """Whole decisions, and at least one for every phase that there is."""
-    return tuple(max(1, round(n)) if phase in phases else 0 for phase, n in enumerate(decisions))
+def whole_plan(decisions: np.ndarray, phases: tuple[int, ...], shortest: int = 1) -> Plan:
+    """Whole decisions, and at least `shortest` for every phase that there is."""
+    return tuple(
+        max(shortest, round(n)) if phase in phases else 0 for phase, n in enumerate(decisions)
+    )
 
 
 def _plans_by_load(scenario: Scenario) -> list[Plan]:
-    """Webster's split, in proportion to the flow on each phase's busiest lane, at three cycles."""
-    layout, flows = scenario.layout, route_flows(scenario)
-    loads = np.zeros(len(PHASES))
-    for phase in layout.phases:
-        for arm in layout.arms:
-            if links := [link for link in layout.links if (link.phase, link.arm) == (phase, arm)]:
-                flow = sum(flows[arm, exit] for exit in sorted({link.exit for link in links}))
-                loads[phase] = max(loads[phase], flow / len({link.lane for link in links}))
-    return [_plan(longest * loads / loads.max(), layout.phases) for longest in (2, 4, 7)]
+    """Splits in proportion to the flow on each phase's busiest lane, at three cycles."""
+    loads, phases = busiest_lane_flows(scenario), scenario.layout.phases
+    return [whole_plan(longest * loads / loads.max(), phases) for longest in (2, 4, 7)]
 
 
 def _neighbours(plan: Plan) -> Iterator[Plan]:

@@ -41,11 +41,6 @@ class Scenario(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.decision_seconds < self.yellow_seconds + MIN_GREEN_SECONDS:
-            raise GengapError(
-                f"decision_seconds must cover the yellow ({self.yellow_seconds} s) "
-                f"and the minimum green ({MIN_GREEN_SECONDS} s)"
-            )
         if not self.main_flow + self.side_flow:
             raise GengapError("main_flow and side_flow are both 0, so there is no delay to score")
         return self

@@ -14,7 +14,7 @@ from gengap.simulators.base import Point, Simulator, Step
 from gengap.simulators.traffic.demand import draw_trips, route_flows
 from gengap.simulators.traffic.layout import MOVEMENTS
 from gengap.simulators.traffic.network import JUNCTION, SPEED_LIMIT, network_xml, way_in, way_out
-from gengap.simulators.traffic.scenario import scenario_at
+from gengap.simulators.traffic.scenario import MIN_GREEN_SECONDS, scenario_at
 from gengap.simulators.traffic.sensing import Readings, observation_rows, training_reward
 
 with redirect_stdout(io.StringIO()):  # it warns of pyarrow's version, though it brings its own
@@ -60,26 +60,39 @@ class TrafficSimulator(Simulator):
         self._movement_of = {lane: link.movement for (lane, _), link in links.items()}
         self._rows = [2 * layout.meaning(row // 2) + row % 2 for row in range(MOVEMENTS)]
         self._time = self._phase = 0
+        self._next_phase = self._green_from = 0  # they lie ahead during a yellow
         self._show_green()
         return self._observation(self._read())
 
     def step(self, slots: np.ndarray, actions: np.ndarray) -> Step:
-        self._require_running()
-        scenario, phase = self._scenario, self._layout.meaning(int(actions[0]))
-        end = min(self._time + self._step_seconds, scenario.episode_seconds)
-        if phase != self._phase and self._time:
-            self._show_yellow()
-            self._run_until(min(self._time + scenario.yellow_seconds, end))
-        self._phase = phase
-        self._show_green()
-        self._run_until(end)
+        over = self.request(int(actions[0]), self._step_seconds)
         readings = self._read()
         return Step(
             self._observation(readings)[None],
-            np.array([training_reward(readings, scenario.reward)]),
+            np.array([training_reward(readings, self._scenario.reward)]),
             np.array([False]),
-            np.array([end == scenario.episode_seconds]),
+            np.array([over]),
         )
+
+    def request(self, phase: int, seconds: int) -> bool:
+        """Ask for a phase and let `seconds` pass. Returns whether the episode is over.
+
+        A request during a yellow, or the minimum green after it, changes nothing.
+        """
+        self._require_running()
+        scenario, phase = self._scenario, self._layout.meaning(phase)
+        end = min(self._time + seconds, scenario.episode_seconds)
+        if not self._time:
+            self._next_phase = phase
+        elif phase != self._phase and self._time >= self._green_from + MIN_GREEN_SECONDS:
+            self._next_phase, self._green_from = phase, self._time + scenario.yellow_seconds
+            self._show_yellow()
+        self._run_until(min(self._green_from, end))
+        if self._time >= self._green_from or end == scenario.episode_seconds:
+            self._phase = self._next_phase
+            self._show_green()
+            self._run_until(end)
+        return end == scenario.episode_seconds
 
     def score(self, slot: int, total_reward: float) -> float:
         """Mean seconds lost, over every vehicle of the demand, wherever it is by now."""

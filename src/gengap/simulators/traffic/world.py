@@ -13,6 +13,7 @@ from gengap.simulators.traffic.controllers import fixed_time, max_pressure, tune
 from gengap.simulators.traffic.layout import MOVEMENTS, PHASES
 from gengap.simulators.traffic.scenario import GEOMETRY, PARAMETERS, scenario_at
 from gengap.simulators.traffic.sensing import STATES
+from gengap.simulators.traffic.webster import webster
 
 
 class TrafficWorld(World):
@@ -22,6 +23,7 @@ class TrafficWorld(World):
         {
             "fixed_time": fixed_time,
             "tuned_fixed_time": tuned_fixed_time,
+            "webster": webster,
             "max_pressure": max_pressure,
         }
     )
