@@ -77,6 +77,8 @@ _RRLS = {
         "thigh_mass": _mass("thigh", "right thigh", 0.1, 6),
     },
 }
+_RRLS_RETURNS = {"InvertedPendulum": {"lowest_return": 0, "highest_return": 1000}}
+"""The others' returns have no bounds."""
 
 
 def _rrls(environment: str, size: int) -> Standard:
@@ -89,7 +91,8 @@ def _rrls(environment: str, size: int) -> Standard:
     if any("also" in each for each in chosen.values()):
         departures.append(_RRLS_FRICTION)
     parameters = {name: each | {"points": _RRLS_POINTS} for name, each in chosen.items()}
-    return Standard({"gymnasium": f"{environment}-v5", "parameters": parameters}, tuple(departures))
+    definition = {"gymnasium": f"{environment}-v5", "parameters": parameters}
+    return Standard(definition | _RRLS_RETURNS.get(environment, {}), tuple(departures))
 
 
 # The Real-World RL Suite
