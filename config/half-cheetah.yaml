@@ -1,9 +1,10 @@
 # The families paper's half-cheetah family: 120 instances, a policy per planned instance.
+# Results: docs/families-paper.md.
 # The paper's slides give the count but no ranges; these ranges and weights are ours.
 name: half-cheetah
 tasks: [half-cheetah]
-seeds: [0, 1, 2]
-budget: 30
+seeds: [0]
+budget: 12
 
 families:
   half-cheetah:
@@ -15,7 +16,7 @@ families:
       friction: {mujoco: geom.friction, relative: true, range: [0.5, 2], points: 4, std: 0.6}
 
 agents:
-  ppo: {algorithm: ppo, engine: native, steps: 1_000_000, train_on: each}
-  sac: {algorithm: sac, engine: native, steps: 500_000, train_on: each}
+  ppo: {algorithm: ppo, engine: native, steps: 300_000, train_on: each}
+  sac: {algorithm: sac, engine: native, steps: 300_000, train_on: each}
 
 evaluation: {episodes: 10}

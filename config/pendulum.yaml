@@ -1,14 +1,14 @@
-# The families paper's pendulum family: 180 instances, a policy per planned instance.
+# The families paper's pendulum family: 180 instances, a policy for each. Results: docs/families-paper.md.
 # The paper's slides give the count but no ranges; these ranges and weights are ours.
 name: pendulum
 tasks: [pendulum]
-seeds: [0, 1, 2]
-budget: 18
+seeds: [0]
 
 families:
   pendulum:
     gymnasium: Pendulum-v1
     lowest_return: -3255  # 200 steps at the highest cost, pi^2 + 0.1 * 8^2 + 0.001 * 2^2
+    highest_return: 0
     weights: normal
     parameters:
       mass: {attribute: m, range: [0.4, 1.9], points: 6, std: 0.5}

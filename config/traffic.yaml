@@ -23,6 +23,7 @@ budget: 8
 agents:
   untuned: {controller: fixed_time, budget: false}
   fixed-time: {controller: tuned_fixed_time, budget: false}
+  webster: {controller: webster, budget: false, arguments: {decision_seconds: 1}}
   max-pressure: {controller: max_pressure, budget: false}
   idqn: &dqn
     algorithm: dqn
