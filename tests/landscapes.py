@@ -9,6 +9,7 @@ RETURNS = {
     "together": lambda a, b, **_: 10.0 if min(a, b) > 0.6 else 100.0,
     "apart": lambda a, b, **_: 10.0 if a > 0.8 or a + b < 0.4 else 100.0,
     "explodes": lambda a, **_: np.nan if a > 0.7 else 100.0,
+    "chancy": lambda a, **_: 50.0 if a < 0.12 or a > 0.97 else 100.0,
     "debt": lambda a, **_: -100 - 100 * a,
     "mixed": lambda a, length, floor, **_: 100.0 * (a < 0.1 and length < 7 and floor != "ice"),
 }
@@ -30,7 +31,10 @@ class Landscape(gym.Env):
         return np.zeros(1, np.float32), {}
 
     def step(self, action):
-        reward = self.mean + self.noise * self.np_random.normal()
+        if self.noise == "all or nothing":  # with the same mean
+            reward = 100.0 * (100 * self.np_random.random() < self.mean)
+        else:
+            reward = self.mean + self.noise * self.np_random.normal()
         return np.zeros(1, np.float32), reward, False, True, {}
 
 

@@ -143,6 +143,16 @@ def test_a_small_grid_is_played_once_and_then_known_exactly():
     assert found.accuracy.passing == pytest.approx(4 / 6, abs=0.01) and not found.accuracy.doubts
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_grid_whose_episodes_are_all_or_nothing_is_judged_as_it_was_played(seed):
+    grid = {"a": {"values": np.linspace(0, 1, 21).round(2).tolist()}}
+    task = family("chancy", noise="all or nothing", parameters=grid)
+    found = explore(task, episodes=5, threshold=90, seed=seed)
+    assert set(found.samples.query("`return` < 90")["a"]) == {0, 0.05, 0.1, 1}
+    assert found.safe_ranges.loc["a"].tolist() == [0.15, 0.95, 0.15, 0.95]
+    assert found.accuracy.passing == pytest.approx(17 / 21)
+
+
 def test_a_larger_budget_starts_with_the_smaller_one_which_is_said_to_be_too_small(slope):
     small = explore(family("slope", "abc", noise=2), 22, episodes=4, threshold=55)
     pd.testing.assert_frame_equal(small.samples, slope.samples[:22])

@@ -58,9 +58,10 @@ def accuracy_of(played: Played) -> Accuracy:
         "the fitted return is rough": np.mean(misses * ~wrong) > allowed,
         f"the safe range of {', '.join(sorted(loose))} is not pinned down": bool(loose),
     }
-    complete = space.contains(points).sum() >= space.size
+    inside = space.contains(points)
+    complete = inside.sum() >= space.size
     return Accuracy(
-        passing=float(chances.mean()),
+        passing=float((surrogate.passes[inside] if complete else chances).mean()),
         held_out=len(tested),
         right=float(1 - wrong.mean()),
         explained=float(1 - misses.mean() / variance) if variance > noise else np.nan,

@@ -11,7 +11,7 @@ from scipy.stats import qmc
 from gengap.analysis.surrogate import sobol
 from gengap.analysis.surrogate.accuracy import Accuracy, accuracy_of
 from gengap.analysis.surrogate.played import PURPOSE, REPLAY, Played
-from gengap.analysis.surrogate.ranges import Box, joint_box, rays_of, reach_alone
+from gengap.analysis.surrogate.ranges import safe_boxes
 from gengap.analysis.surrogate.space import Dimension, pick
 from gengap.errors import GengapError, unknown
 
@@ -79,10 +79,8 @@ class Answers(Played):
         columns += ["values", "joint_values"] * int(self.space.categorical.any())
         rows: list[dict[str, Any]] = [{} for _ in self.space.dimensions]
         if self.surrogate.passes[0]:
-            rays = rays_of(self.space)
-            reaches = np.array([reach_alone(self.space, self.surrogate, ray) for ray in rays])
-            joint = joint_box(self.space, self.surrogate, rays, reaches)
-            for prefix, box in (("", Box(self.space, rays, reaches)), ("joint_", joint)):
+            alone, joint = safe_boxes(self.space, self.surrogate)
+            for prefix, box in (("", alone), ("joint_", joint)):
                 for row, each, side in zip(rows, self.space.dimensions, box.sides, strict=True):
                     row |= {prefix + key: value for key, value in _ends(each, side).items()}
         table = pd.DataFrame(rows, self._index(), columns)

@@ -124,8 +124,29 @@ class Box:
         return self.draw(np.where(at_an_end & ~self.space.categorical, shares.round(), shares))
 
 
+def safe_boxes(space: Space, surrogate: Surrogate) -> tuple[Box, Box]:
+    """The ranges that are reported, alone and jointly. No point that failed lies in them.
+
+    While it searches, the fit may put a failure down to noise. With a few episodes that each earn
+    all or nothing, even a point that loses half of them looks like that.
+    """
+    rays, failures = rays_of(space), surrogate.samples.points[~surrogate.passes]
+    reaches = np.array(
+        [
+            played_on(space, ray, failures)[1].min(initial=reach_alone(space, surrogate, ray))
+            for ray in rays
+        ]
+    )
+    alone = Box(space, rays, reaches)
+    if len(space) == 1:
+        return alone, alone
+    return alone, large_box(space, rays, reaches, _judge_of_boxes(space, surrogate, failures))
+
+
 def joint_box(space: Space, surrogate: Surrogate, rays: list[Ray], alone: np.ndarray) -> Box:
-    return large_box(space, rays, alone, _judge_of_boxes(space, surrogate))
+    """The box that a search tests next."""
+    failures = surrogate.samples.points[surrogate.clear & ~surrogate.passes]
+    return large_box(space, rays, alone, _judge_of_boxes(space, surrogate, failures))
 
 
 def large_box(
@@ -163,9 +184,10 @@ def large_box(
     return box(shares)
 
 
-def _judge_of_boxes(space: Space, surrogate: Surrogate) -> Callable[[Box], bool]:
-    """A box passes if it holds no known failure, no corner likely fails, and the risk is low."""
-    failures = surrogate.samples.points[surrogate.clear & ~surrogate.passes]
+def _judge_of_boxes(
+    space: Space, surrogate: Surrogate, failures: np.ndarray
+) -> Callable[[Box], bool]:
+    """A box passes if it holds none of `failures`, no corner likely fails, and the risk is low."""
     count = min(2 ** (len(space) + 4), 192)
     inside = np.random.default_rng(0).random((count, len(space)))
 
