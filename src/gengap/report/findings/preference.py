@@ -117,7 +117,8 @@ def _headline_over_tasks(study: View) -> str:
         return f"{task}, the one task that compares agents. {headline(study.of(task))}"
     clear = {task: race for task, race in races.items() if _margin(study.of(task), race) >= _SMALL}
     if not (wins := _wins(clear)):
-        return f"No agent is clearly best on any of the {len(races)} tasks."
+        tasks = "either task" if len(races) == 2 else f"any of the {len(races)} tasks"
+        return f"No agent is clearly best on {tasks}."
     parts = [
         f"{study.agent(agent)} is clearly best on {len(tasks)}" for agent, tasks in wins.items()
     ]
