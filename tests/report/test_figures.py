@@ -57,8 +57,13 @@ def test_the_legend_names_only_what_is_drawn():
     assert keys(drawn("returns", one_task({"a": [[1, 2, 3, 4]]}, LINE, nominal=None))) == ["a"]
     trained = {"train_on": {"a": "random"}, "ranges": {"a": {"task": {"scale": (1, 2)}}}}
     full = one_task({"a": np.add(NOISE, [1, 2, 3, 4])}, LINE, **trained)
-    marks = ["lowest to highest seed", "nominal", "range trained on"]
+    marks = ["lowest to highest seed", "nominal value", "range trained on"]
     assert keys(drawn("returns", full)) == ["a", *marks]
+
+
+def test_an_agent_that_is_named_like_a_mark_stays_in_the_legend():
+    returns = {"nominal": [[1, 2, 3, 4]], "nominal value": [[2, 3, 4, 5]]}
+    assert keys(drawn("returns", one_task(returns, LINE))) == [*returns, "nominal value (mark)"]
 
 
 def test_each_of_several_parameters_gets_an_axis_and_the_others_are_named():

@@ -51,7 +51,12 @@ class Plot:
     """What the page shows when the pointer is near x and y."""
 
     def key(self, label: str, **look: Any) -> None:
-        self.keys[label] = {"color": GREY} | look
+        """Name a mark in the legend. An agent of the same name keeps its own entry."""
+        taken = label in map(self.view.agent, self.view.agents)
+        self.keys[f"{label} (mark)" if taken else label] = {"color": GREY} | look
+
+    def agent_key(self, agent: str) -> None:
+        self.keys[self.view.agent(agent)] = self.view.look(agent)
 
     def tip(self, x: float, y: float, text: str) -> None:
         if np.isfinite([x, y]).all():
@@ -66,7 +71,7 @@ class Plot:
         every = 1 if len(x) <= MAX_MARKERS or look.get("ls") == "" else len(x) // 8
         look.setdefault("markevery", every)
         self.axes.plot(x, y, rasterized=len(x) > _DENSE, **look)
-        self.key(self.view.agent(agent), **self.view.look(agent))
+        self.agent_key(agent)
         for at, height, text in zip(x, y, tips, strict=False):
             self.tip(at, height, f"{self.view.agent(agent)}: {text}")
 
@@ -132,7 +137,7 @@ class Plot:
         """Mark where a parameter on the x axis is nominal."""
         if (value := self.view.nominal(name)) is not None:
             self.axes.axvline(self.view.positions(name, [value])[0], zorder=1, **NOMINAL_LINE)
-            self.key("nominal", **NOMINAL_LINE)
+            self.key("nominal value", **NOMINAL_LINE)
 
 
 def span(

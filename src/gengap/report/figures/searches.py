@@ -84,7 +84,7 @@ def safe_ranges(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
                     plot.key(f"safe {label}", alpha=alpha, **_BAR)
                     plot.tip(high, at, f"{view.setting(name, *ends)}, {label}")
             plot.axes.plot(_share(axis, view.nominal(name)), y, **_NOMINAL_TICK)
-            plot.key("nominal", **_NOMINAL_TICK)
+            plot.key("nominal value", **_NOMINAL_TICK)
         plot.axes.set_xlim(-2, 102)
 
     ordered = rows[[not view.axis(name).categorical for name in rows["parameter"]]]

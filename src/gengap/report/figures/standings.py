@@ -28,7 +28,7 @@ def summary(study: View, rows: pd.DataFrame) -> Iterator[Panel]:
             for row in view.rows("overall").itertuples():
                 offset = 0.8 * ((agents.index(row.agent) + 0.5) / len(agents) - 0.5)
                 _standing(plot, view, y + offset, row, f" on {view.task}", small=True)
-                plot.key(study.agent(row.agent), **study.look(row.agent))
+                plot.agent_key(row.agent)
             if y % 2:
                 plot.axes.axhspan(y - 0.5, y + 0.5, color="#f4f5f7", lw=0, zorder=0)
         plot.axes.set_yticks(range(len(tasks)), [shorten(view.task, 24) for view in tasks])

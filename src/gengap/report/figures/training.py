@@ -49,7 +49,7 @@ def adaptive_ranges(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
                 spread = own[f"{side}_min"], own[f"{side}_max"]
                 plot.band(agent, own["step"], *spread, "lowest to highest seed")
         plot.axes.axhline(view.nominal(name), zorder=1, **NOMINAL_LINE)
-        plot.key("nominal", **NOMINAL_LINE)
+        plot.key("nominal value", **NOMINAL_LINE)
         plot.axes.update_datalim([(0, end) for end in view.family.span(name)])
         plot.axes.autoscale_view()
         _steps_axis(plot)
