@@ -2,7 +2,7 @@
 
     python docs/data/export.py results/pendulum
 
-A study with a budget also gets its plan, and one with snapshots a table of those.
+A study also gets its plan, a table of its snapshots and the answers of its searches, if it has any.
 """
 
 import shutil
@@ -29,6 +29,9 @@ if __name__ == "__main__":
     write_means(pd.read_parquet(study / "episodes.parquet"), study.name)
     if (plan := study / "tables/plan.csv").exists():
         shutil.copy(plan, HERE / "plans" / f"{study.name}.csv")
+    for name in ("safe_ranges", "worst_cases"):
+        if (answers := study / f"tables/{name}.csv").exists():
+            shutil.copy(answers, HERE / "searches" / f"{study.name}-{name}.csv")
     if (snapshots := study / "snapshots.parquet").exists():
         earlier = pd.read_parquet(snapshots)
         earlier["agent"] += "@" + earlier["step"].astype(str)
