@@ -131,9 +131,9 @@ def analyze(
     """Analyse a table of scores, and with `out` write its folder too.
 
     The keywords are the options of `gengap analyze`: lower_is_better, lowest_return,
-    highest_return, nominal, instances, partial, baseline, require, settings, title, column,
-    parameter, ignore, record, decimal and sheet. A repeated option takes a list, `instances` may
-    be a DataFrame, and `column`, `require` and `settings` may be dicts.
+    highest_return, built_in_floors, nominal, instances, partial, baseline, require, settings,
+    title, column, parameter, ignore, record, decimal and sheet. A repeated option takes a list,
+    `instances` may be a DataFrame, and `column`, `require` and `settings` may be dicts.
     """
     options = {_PLURALS.get(key, key): x for key, x in options.items() if x is not None}
     valid = {"settings", "baseline", "require", "title", *(x.name for x in fields(Options))}

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import gengap
 from gengap.analysis.arrays import instance_table
 from gengap.errors import GengapError
 from gengap.ingest.scores import Options, read_instances, read_scores
@@ -147,6 +148,23 @@ def test_a_built_in_task_has_its_range_of_returns(read):
         text + "walker-walk,a,0,9,0.9,False,5\nwalker-walk,a,0,10,1.0,True,6\n"
     ).scope.families
     assert (task["walker-walk"].nominal, task["walker-walk"].highest_return) == (10, 1000)
+
+
+def test_built_in_floors_tell_that_a_drifting_fish_has_not_learned():
+    scores = pd.DataFrame(
+        {"task": "fish-upright", "agent": ["drifts", "swims"], "instance": 1, "score": [510, 900]}
+    )
+
+    def verdicts(**options):
+        return list(gengap.analyze(scores, nominal=1, **options).tables["screening"]["verdict"])
+
+    assert verdicts() == ["ok", "ok"]
+    assert verdicts(built_in_floors=True) == ["did not learn", "ok"]
+
+
+def test_only_a_built_in_task_has_a_built_in_floor(read):
+    with pytest.raises(GengapError, match=r"--built-in-floors: .*'t'"):
+        read(built_in_floors=True)
 
 
 @pytest.fixture

@@ -19,6 +19,11 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--lower-is-better", is_flag=True, help="Scores are costs.")
 @click.option("--lowest-return", type=float, help="Ratios of negative returns need it.")
 @click.option("--highest-return", type=float, help="For telling what did not learn.")
+@click.option(
+    "--built-in-floors",
+    is_flag=True,
+    help="Screen dm_control's tasks against doing nothing, as a study does.",
+)
 @click.option("--instances", type=_FILE, help="The whole family or its plan, for partial scores.")
 @click.option("--partial", is_flag=True, help="Estimate for agents that lack some instances.")
 @click.option("--baseline", metavar="AGENT", help="Divide scores by this agent's.")

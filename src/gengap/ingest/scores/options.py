@@ -30,6 +30,8 @@ class Options:
     sheet: str | None = None
     note: Callable[[str], None] = lambda text: None
     """Is told what was left out or assumed."""
+    built_in_floors: bool = False
+    """The tasks are gengap's own, so what doing nothing earns on each is known."""
 
     @property
     def listed_in(self) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gengap.errors import GengapError, name_instances
+from gengap.errors import GengapError, name_instances, unknown
 from gengap.ingest.scores.columns import (
     is_episode_table,
     labels,
@@ -27,6 +27,7 @@ from gengap.ingest.tabular import numbers, read_table, where
 from gengap.model import builtin
 from gengap.model.evidence import Evidence
 from gengap.model.family import Family
+from gengap.model.floors import FLOORS
 from gengap.model.picks import Picks
 from gengap.model.scope import UNKNOWN, Scope
 
@@ -65,6 +66,7 @@ def read_scores(path: str | Path | pd.DataFrame, options: Options | None = None)
     scope = Scope(
         families=families,
         train_on=dict.fromkeys(agents, UNKNOWN),
+        floors={name: _built_in_floor(name) for name in families if options.built_in_floors},
         recorded=tuple(recorded),
         fixed=agents if one_run_each else (),
     )
@@ -216,6 +218,12 @@ def _bounded(name: str, rows: pd.DataFrame, family: Family, options: Options) ->
         family = family.model_copy(update={"axes": family.axes | {"scale": scale}})
     ends = {"lowest_return": low, "highest_return": high}
     return family.model_copy(update=ends | {"lower_is_better": options.lower_is_better})
+
+
+def _built_in_floor(task: str) -> float:
+    if task not in FLOORS:
+        raise GengapError(f"--built-in-floors: {unknown('dm_control task', task, FLOORS)}")
+    return FLOORS[task]
 
 
 def _has_the_built_in_scale(family: Family) -> bool:
