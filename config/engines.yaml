@@ -1,4 +1,4 @@
-# A check between the engines: the same settings on both. Results: docs/reproduction.md.
+# A check between the engines: the same settings on both. Results: docs/training.md.
 name: engines
 tasks: [cartpole-swingup]
 seeds: [0, 1]

@@ -1,4 +1,4 @@
-# Training on the nominal string length against a random one. See docs/remedies.md.
+# Training on the nominal string length against a random one. See docs/robust-training.md.
 name: randomized
 tasks: [ball_in_cup-catch]
 seeds: [0, 1, 2]

@@ -1,5 +1,5 @@
 # The families paper's case study: which signal controller is best over a family of intersections?
-# Needs SUMO: pip install "gengap[traffic]". The model and the results are in docs/traffic.md.
+# Needs SUMO: pip install "gengap[traffic]". Model: docs/traffic.md. Results: docs/families-paper.md.
 name: traffic
 tasks: [intersection]
 seeds: [0]

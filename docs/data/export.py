@@ -2,7 +2,7 @@
 
     python docs/data/export.py results/pendulum
 
-A study also gets its plan, a table of its snapshots and the answers of its searches, if it has any.
+Its plan, its snapshots' scores and its searches' answers go beside it, if it has any.
 """
 
 import shutil

@@ -1,0 +1,162 @@
+"""The manual's tables of results follow from the scores in docs/data."""
+
+import os
+import re
+from functools import cache
+from itertools import product
+
+import pandas as pd
+import pytest
+import yaml
+from workspace import ROOT
+
+import gengap
+
+DATA = ROOT / "docs/data"
+OPTIONS = {
+    "paper-rest": {"built_in_floors": True},
+    "paper-ten": {"built_in_floors": True},
+    "cartpole": {"lowest_return": 0, "highest_return": 500},
+    "pendulum": {"lowest_return": -3255, "highest_return": 0},
+    "half-cheetah": {"instances": DATA / "plans/half-cheetah.csv"},
+    "traffic": {
+        "instances": DATA / "plans/traffic.csv",
+        "baseline": "untuned",
+        "lower_is_better": True,
+        "lowest_return": 0,
+    },
+    "robust": {"lowest_return": 0, "highest_return": 1000},
+    "robust-snapshots": {},
+}
+PAPER_AGENTS = ["ppo", "sac", "ddpg"]
+METHODS = ["with_replacement", "without_replacement", "kmeans", "auto"]
+REMEDIES = ["nominal", "random", "adaptive", "history", "oracle"]
+BALL, POLE = "ball_in_cup-catch", "rrls-invertedpendulum-2d"
+
+
+@cache
+def tables(name):
+    return gengap.analyze(DATA / f"{name}.csv", **OPTIONS[name]).tables
+
+
+def row(*cells):
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def with_interval(score, digits=0):
+    interval = f" ({score.low:.{digits}f} to {score.high:.{digits}f})"
+    return f"{score.overall:.{digits}f}" + ("" if pd.isna(score.low) else interval)
+
+
+def family_means():
+    """Ours, and then the paper's."""
+    page = (ROOT / "docs/reproduction.md").read_text(encoding="utf-8")
+    for task, scores in tables("paper-ten")["overall"].set_index("agent").groupby("task"):
+        theirs = re.findall(r"/ (\d+)", re.search(rf"^\| {task} \|.*", page, re.M)[0])
+        ours = scores["overall"][PAPER_AGENTS]
+        yield row(task, *(f"{a:.0f} / {b}" for a, b in zip(ours, theirs, strict=True)))
+
+
+def table_2():
+    for task, rows in tables("paper-ten")["metrics"].groupby("task"):
+        means = rows.pivot(index="agent", columns="metric", values="mean").loc[PAPER_AGENTS]
+        cell = "{0.difference:z.0f}, {0.ratio:.2f}, {0.decibel:z.2f}".format
+        yield row(task, *map(cell, means.itertuples()))
+
+
+def control_families():
+    for name in ("cartpole", "pendulum", "half-cheetah"):
+        first = tables(name)["ranks"].query("rank == 1").set_index("agent")["probability"]
+        for score in tables(name)["overall"].itertuples():
+            cells = f"{score.nominal:.0f}", with_interval(score), f"{first[score.agent]:.0%}"
+            yield row(name, score.agent.upper(), *cells)
+
+
+def traffic():
+    for score in tables("traffic")["overall"].query("agent != 'untuned'").itertuples():
+        yield row(f"{score.nominal:.3f}", score.nominal_rank, with_interval(score, 3), score.rank)
+
+
+def approximations(name, budgets):
+    errors = tables(name)["approximation_by_task"].set_index(["budget", "method"])["relative_rmse"]
+    for budget in budgets:
+        yield row(name, budget, *(f"{100 * errors[budget, method]:.1f}" for method in METHODS))
+
+
+def traffic_approximations():
+    return approximations("traffic", [7, 18, 36])
+
+
+def control_approximations():
+    yield from approximations("cartpole", [75, 150, 300])
+    yield from approximations("pendulum", [18, 45, 90])
+
+
+def remedies():
+    last = tables("robust")
+    overall, limits = (last[name].set_index(["task", "agent"]) for name in ("overall", "limits"))
+    worst = pd.read_csv(DATA / "searches/robust-worst_cases.csv").groupby(["task", "agent"])
+    safe = pd.read_csv(DATA / "searches/robust-safe_ranges.csv").query("parameter != 'pole_mass'")
+    safe = safe.groupby(["task", "agent"]).agg({"low": "max", "high": "min"})
+    for key in product([BALL, POLE], REMEDIES):
+        score = overall.loc[key]
+        yield row(
+            key[1],
+            with_interval(score),
+            f"{score.nominal:.0f}",
+            f"{limits.mass[key]:.0%}",
+            f"{worst['return'].mean()[key]:.0f}",
+            f"{safe.low[key]:.1f} to {safe.high[key]:.1f}",
+        )
+
+
+def remedies_by_steps():
+    every = tables("robust-snapshots")["instances"]
+    for task, agent in product([BALL, POLE], REMEDIES):
+        cells = []
+        for step in ("@40000", "@80000", "@160000"):
+            own = every[(every["task"] == task) & (every["agent"] == agent + step)]
+            score, weight = own["score"], own["weight"]
+            nominal = score[own["nominal"]].item()
+            cells.append(f"{weight @ score:.0f}, {nominal:.0f}, {weight @ (score >= 900):.0%}")
+        yield row(agent, *cells)
+
+
+SLOW = pytest.mark.skipif(not os.environ.get("SLOW"), reason="takes a minute: set SLOW=1")
+
+
+@pytest.mark.parametrize(
+    ("page", "rows"),
+    [
+        ("reproduction.md", family_means),
+        ("reproduction.md", table_2),
+        ("families-paper.md", control_families),
+        ("families-paper.md", traffic),
+        ("families-paper.md", traffic_approximations),
+        pytest.param("families-paper.md", control_approximations, marks=SLOW),
+        ("remedies.md", remedies),
+        ("remedies.md", remedies_by_steps),
+    ],
+)
+def test_a_page_shows_what_the_data_gives(page, rows):
+    text, expected = (ROOT / "docs" / page).read_text(encoding="utf-8"), list(rows())
+    assert expected
+    assert [line for line in expected if line not in text] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "scores"),
+    [
+        ("paper-ten", 10 * 3 * 3 * 20),
+        ("cartpole", 2 * 576),
+        ("pendulum", 2 * 180),
+        ("half-cheetah", 2 * 12),
+        ("traffic", 4 * 72 + 4 * 8),
+        ("robust", 5 * 3 * (20 + 122)),
+    ],
+)
+def test_the_data_has_every_run_of_its_study(name, scores):
+    study = yaml.safe_load((ROOT / f"config/{name}.yaml").read_text(encoding="utf-8"))
+    data = pd.read_csv(DATA / f"{name}.csv", index_col=["task", "agent", "seed"])
+    assert set(data.index) == set(product(study["tasks"], study["agents"], study["seeds"]))
+    assert data["score"].count() == scores
