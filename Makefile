@@ -4,8 +4,9 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: run setup test test-slurm lint format bench
 
+# Without ARGS: the default study, with the live view and its finding in place of Snakemake's log.
 run: setup
-	snakemake $(ARGS)
+	$(if $(ARGS),snakemake $(ARGS),gengap run config/config.yaml)
 
 setup: .venv/.requirements
 
