@@ -176,6 +176,11 @@ def comparison(old: Source, new: Source, max_drop: float) -> tuple[pd.DataFrame,
                 f"the {side} results lack {name_seeds([seed])} of {agent} on {task}, which is "
                 "unfinished or stale: run the study to its end"
             )
+        if results.analysis.returns.episodes.empty:
+            raise GengapError(
+                f"the {side} results have no overall score, and a search gives none: "
+                "compare folders of `gengap evaluate`"
+            )
     score = after.analysis.settings.score
     if score and score.value not in before.analysis.returns.episodes:
         raise GengapError(f"the score is {score.value}, which the old results did not record")

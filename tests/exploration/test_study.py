@@ -116,3 +116,5 @@ def test_the_command_searches_without_playing_the_family_and_reports_in_its_word
     assert figures == {"sensitivity", "responses", "safe_ranges", "boundary"}
     page = Path("out/report.html").read_text()
     assert "Load &lt;b&gt; matters most" in page and "Load <b>" not in page
+    compared = CliRunner().invoke(main, ["compare", "out", "out"])
+    assert compared.exit_code == 2 and "a search gives none" in compared.output

@@ -123,6 +123,9 @@ def test_check_gates_on_the_study_as_it_is_now(done):
     assert "nominal return is" in harder.gengap("check", status=1)
     stale = done.changed(evaluation={"episodes": 3})
     assert "not every run has a result" in stale.gengap("check", status=1)
+    assert done.changed(analysis={}).gengap("check", status=2) == (
+        "Error: study.yaml states no requirement: add one under analysis.requirements\n"
+    )
 
 
 def test_partial_results_name_what_is_missing(done):

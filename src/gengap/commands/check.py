@@ -28,6 +28,7 @@ def check(source: Path | None) -> None:
     from gengap.study import load_study
 
     source = source or Path(default_study())
+    no_requirement = f"{source} states no requirement: add one under analysis.requirements"
     stale: dict[str, None] = {}
     if source.is_dir():
         if problem := why_stale(source):
@@ -38,11 +39,13 @@ def check(source: Path | None) -> None:
         verdicts = read_table(file).fillna("")
         verdicts["passed"] = verdicts["passed"] == "True"
     else:
-        ledger = Ledger(prepare(study := load_study(source)))
+        if not (study := load_study(source)).analysis.requirements:
+            raise GengapError(no_requirement)
+        ledger = Ledger(prepare(study))
         verdicts = Analysis(finished_results(ledger), study.analysis).tables["requirements"]
         stale = dict.fromkeys(filter(None, map(ledger.why_unevaluated, ledger.design.runs)))
     if verdicts.empty:
-        raise GengapError(f"{source} states no requirement: add one under analysis.requirements")
+        raise GengapError(no_requirement)
     for row in verdicts.itertuples():
         verdict, why = ("PASS", "") if row.passed else ("FAIL", f" ({row.reason})")
         click.echo(f"{verdict}  {row.task}  {row.agent}  {row.requirement}{why}")
