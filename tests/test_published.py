@@ -64,6 +64,16 @@ def table_2():
         yield row(task, *map(cell, means.itertuples()))
 
 
+def screened():
+    for task, rows in tables("paper-rest")["screening"].groupby("task"):
+        verdicts = rows.set_index("agent").loc[PAPER_AGENTS]
+        cells = [
+            f"**{mean:.0f}**" if verdict == "ok" else f"{mean:.0f}"
+            for mean, verdict in zip(verdicts["mean"], verdicts["verdict"], strict=True)
+        ]
+        yield row(task, *cells, f"{verdicts['learned_threshold'].iloc[0]:.0f}")
+
+
 def control_families():
     for name in ("cartpole", "pendulum", "half-cheetah"):
         first = tables(name)["ranks"].query("rank == 1").set_index("agent")["probability"]
@@ -130,6 +140,7 @@ SLOW = pytest.mark.skipif(not os.environ.get("SLOW"), reason="takes a minute: se
     [
         ("reproduction.md", family_means),
         ("reproduction.md", table_2),
+        ("reproduction.md", screened),
         ("families-paper.md", control_families),
         ("families-paper.md", traffic),
         ("families-paper.md", traffic_approximations),
@@ -148,6 +159,7 @@ def test_a_page_shows_what_the_data_gives(page, rows):
     ("name", "scores"),
     [
         ("paper-ten", 10 * 3 * 3 * 20),
+        ("paper-rest", 18 * 3 * 20),
         ("cartpole", 2 * 576),
         ("pendulum", 2 * 180),
         ("half-cheetah", 2 * 12),
