@@ -1,5 +1,5 @@
 # Five ways to train for a family, on a dm_control task and an RRLS set.
-# Results: docs/remedies.md.
+# Results: docs/robust-training.md.
 name: robust
 tasks: [ball_in_cup-catch, rrls-invertedpendulum-2d]
 seeds: [0, 1, 2]

@@ -142,8 +142,8 @@ SLOW = pytest.mark.skipif(not os.environ.get("SLOW"), reason="takes a minute: se
         ("families-paper.md", traffic),
         ("families-paper.md", traffic_approximations),
         pytest.param("families-paper.md", control_approximations, marks=SLOW),
-        ("remedies.md", remedies),
-        ("remedies.md", remedies_by_steps),
+        ("robust-training.md", remedies),
+        ("robust-training.md", remedies_by_steps),
     ],
 )
 def test_a_page_shows_what_the_data_gives(page, rows):
