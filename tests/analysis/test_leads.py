@@ -42,7 +42,7 @@ def test_paired_scores_change_places_within_their_pair():
 
 
 def test_no_lead_is_surer_than_that_all_seeds_of_one_learn_and_none_of_the_other():
-    assert lead([950, 951], [100, 101]).p() == least_p(2, 2) == 2 / 2**4
+    assert lead([950, 950], [100, 100]).p() == least_p(2, 2) == 2 / 2**4
     assert lead([9] * 5, [1] * 5).p() == 2 / 2**10
     assert lead([4, 4], [4, 4]).p() == 1
     assert [trials_needed(0.05 / tests) for tests in (1, 3, 10, 30)] == [3, 4, 5, 6]
@@ -58,6 +58,18 @@ def test_equal_methods_seldom_differ(seeds, failing):
     )
     p = np.array(list(map(two_sided_p, x, y)))
     assert np.mean(p < 0.05) <= 0.07 and np.mean(p < 0.005) <= 0.01
+
+
+@pytest.mark.parametrize(("seeds", "level"), [(3, 0.05), (4, 0.05 / 6)])
+def test_diverging_seeds_raise_no_more_false_leads(seeds, level):
+    """Only where every seed of one beats every seed of the other can so few seeds give a lead."""
+    rng = np.random.default_rng(0)
+    scores = rng.normal(500, 50, (20_000, 2, seeds))
+    diverged = rng.random(scores.shape) < 0.35
+    worst, best = (np.where(diverged, end, scores) for end in (0, 1000))
+    apart = np.flatnonzero(worst[:, 0].min(axis=1) > worst[:, 1].max(axis=1))
+    p = np.array([Lead(*map(Sample, worst[each], best[each])).p() for each in apart])
+    assert 2 * np.sum(p < level) / len(scores) <= level
 
 
 @pytest.mark.parametrize("paired", [False, True])

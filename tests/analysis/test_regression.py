@@ -40,8 +40,9 @@ def test_fixed_policies_are_compared_start_by_start():
     new[0, 2] -= 4
     row = compare(results(old), results(new))
     test = stats.ttest_rel(new[0].mean(axis=0), old[0].mean(axis=0))
-    expected = [(new - old).mean(), *test.confidence_interval()]
-    assert row[["change", "low", "high"]].tolist() == approx(expected)
+    assert row["change"] == approx((new - old).mean())
+    assert row["low"] < test.confidence_interval().low
+    assert row["high"] == approx(test.confidence_interval().high * 0.025 ** (1 / 20))
     assert (row["regression"], row["basis"]) == (True, "paired episodes")
     assert row["where"].startswith("worse on 4 of 4 instances, most on mass 3 (-")
     assert not compare(results(old), results(new), max_drop=0.02)["regression"]
@@ -62,17 +63,29 @@ def test_methods_are_compared_over_seeds_as_in_a_study(lower_is_better):
     assert (row["verdict"], row["basis"]) == ("fail", "training seeds")
 
 
-def test_two_failed_starts_are_not_called_a_regression():
+@pytest.mark.parametrize("unit", [1, 500])
+def test_two_failed_starts_are_not_called_a_regression(unit):
     def verdict(starts):
-        return compare(*(results([[(x,) * starts]], family(1)) for x in (1, 0)))["verdict"]
+        return compare(*(results([[(x,) * starts]], family(1)) for x in (unit, 0)))["verdict"]
 
     assert [verdict(2), verdict(5)] == ["undecided", "fail"]
+
+
+@pytest.mark.parametrize("failures", [0, 1, 3, 8])
+def test_the_interval_allows_for_rare_failures_in_any_unit(failures):
+    def interval(unit):
+        sides = ([[(0,) * lost + (unit,) * (30 - lost)]] for lost in (0, failures))
+        row = compare(*(results(x, family(1), highest_return=unit) for x in sides))
+        return row[["low", "high"]].to_numpy(float) / unit
+
+    assert interval(500) == approx(interval(1))
+    assert interval(500)[0] == approx(-stats.binomtest(failures, 30).proportion_ci().high, abs=0.02)
 
 
 def test_one_score_per_instance_is_compared_instance_by_instance():
     old, new = [100, 300, 500, 700], [91, 290, 492, 689]
     row = compare(results([old]), results([new]))
-    assert row[["low", "high"]].tolist() == approx(stats.ttest_rel(new, old).confidence_interval())
+    assert row["high"] == approx(stats.ttest_rel(new, old).confidence_interval().high * 0.025**0.25)
     assert (row["regression"], row["basis"]) == (True, "paired instances")
 
 
@@ -88,11 +101,11 @@ def test_few_false_alarms_and_a_small_paired_drop_is_caught():
 
 
 def test_more_rows_widen_each_interval():
-    old, new = policies(np.random.default_rng(0))
+    old, new = policies(np.random.default_rng(0), drop=5)
     tasks = dict.fromkeys("xy", family_of(LINE))
     both = [evidence(pd.concat([episodes({"a": r}, t) for t in tasks]), tasks) for r in (old, new)]
     test = stats.ttest_rel(new[0].mean(axis=0), old[0].mean(axis=0))
-    assert compare(*both)[["low", "high"]].tolist() == approx(test.confidence_interval(0.975))
+    assert compare(*both)["high"] == approx(test.confidence_interval(0.975).high * 0.025**0.05)
 
 
 def test_unlike_starts_are_named_and_not_paired():
@@ -202,11 +215,34 @@ def test_which_instances_changed_is_not_noise():
         ([900, 910, 890], [900, 910, 100], "undecided"),  # A large drop may be noise.
         ([900, 901], [880, 881], "undecided"),  # Two seeds show no drop of a method.
         ([900, 910, 890], [100], "undecided"),
-        ([900, 910, 890], [910, 880, 895], "pass"),
+        ([900, 910, 890], [910, 880, 895], "undecided"),  # Half of all seeds may fail unseen.
+        ([900, 910, 890], [950, 960, 940, 955], "undecided"),
+        ([500, 500], [500, 500], "undecided"),
+        ([900, 910, 890], [910, 880, 895, 900, 905], "pass"),
+        ([900, 0, 900, 0, 900], [900, 910, 0, 0, 900], "undecided"),
+        ([0, 0, 0], [900, 0, 0, 0, 0], "pass"),  # There was nothing to lose.
         ([900, 0, 900], [900, 890, 0], "undecided"),  # The noise could hide a large drop.
-        ([900, 0, 900], [900, 0, 900], "pass"),
+        ([900, 0, 910], [900, 0, 910], "pass"),  # These are the same runs.
     ],
 )
 def test_too_little_evidence_is_no_pass(old, new, verdict):
     sides = [results([[seed] for seed in seeds], family(1)) for seeds in (old, new)]
     assert compare(*sides)["verdict"] == verdict
+
+
+@pytest.mark.parametrize("seeds", [2, 3, 4, 5, 6])
+def test_a_method_of_which_half_the_seeds_fail_seldom_passes(seeds):
+    old, chance = results([[940], [950], [960]], family(1)), 0
+    for failed in range(seeds + 1):
+        new = results([[100 if seed < failed else 955 + seed] for seed in range(seeds)], family(1))
+        chance += stats.binom.pmf(failed, seeds, 0.5) * (compare(old, new)["verdict"] == "pass")
+    assert chance == approx(0.5**seeds * (seeds >= 5))
+
+
+def test_a_policy_passes_if_it_is_no_worse_from_any_start_but_not_by_a_lucky_mean():
+    def verdict(old, new):
+        return compare(*(results([[x]], family(1)) for x in (old, new)))["verdict"]
+
+    assert verdict((1, 0, 0, 0, 1), (1, 1, 0, 0, 1)) == "pass"
+    assert verdict((1, 0, 0, 0, 1), (0, 1, 1, 0, 0)) == "undecided"
+    assert verdict((1, 1), (2, 2)) == "undecided"

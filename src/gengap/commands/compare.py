@@ -80,8 +80,6 @@ def _noise(row: Any) -> str:
         return ""
     if not row.low <= row.high:
         return f"change {row.change:+.4g}, with too few trials to tell its noise"
-    if row.low == row.high == 0:
-        return f"no change in {row.basis}"
     verdict = "within" if row.low <= 0 <= row.high else "beyond"
     return (
         f"change {row.change:+.4g} (interval {row.low:+.4g} to {row.high:+.4g}): "

@@ -3,19 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from gengap.analysis.compare.counterparts import Counterparts
-from gengap.analysis.compare.starts import over_episodes
+from gengap.analysis.compare.starts import Spread, over_episodes
 from gengap.analysis.core.averages import Average
 from gengap.analysis.core.runs import Runs, shared_weights, stack
 from gengap.analysis.core.standings import Comparison, Score
 from gengap.analysis.core.starts import SEEDS, UNPAIRED
 from gengap.analysis.stats.gap import Gap, Noise
-from gengap.analysis.stats.intervals import CONFIDENCE
+from gengap.analysis.stats.intervals import CONFIDENCE, unseen_share
+from gengap.analysis.stats.leads import least_p
 from gengap.analysis.stats.statistics import beats
 from gengap.errors import GengapError
 
@@ -24,7 +26,7 @@ INSTANCES = "paired instances"
 FORGIVEN = 0.05
 """A drop that noise can account for passes up to this share of the old score, or to `max_drop`."""
 RULED_OUT = 0.5
-"""The noise must rule out a drop of this share, unless no instance got worse."""
+"""A pass must rule out a drop of this share, or of `max_drop` if that is more."""
 _NAMED = 3
 """How many instances `where` names."""
 _COLUMNS = (
@@ -57,43 +59,49 @@ class Change:
         return self.new.family.sign * (self.scores[0] - self.scores[1])
 
     @cached_property
-    def noise(self) -> tuple[Noise, str]:
-        """The noise in the change, and what it comes from."""
+    def spread(self) -> Spread:
         old, new, counted = self.old, self.new, self.weights > 0
         p = self.weights[counted]
         several, other = sorted((x.scores[:, counted] @ p for x in (old, new)), key=len)[::-1]
         two_policies = all(runs.fixed or len(runs.seeds) == 1 for runs in (old, new))
-        if two_policies and (found := over_episodes(new, old, self.weights)):
+        if two_policies and (found := over_episodes(old, new, self.weights)):
             return found
         if len(other) > 1:
-            return Noise.of_difference(several, other), SEEDS
+            return Spread(SEEDS, Noise.of_difference(several, other), len(other))
         if len(several) > 1:  # The lone run is taken to vary as the others do.
             noise = Noise.of_mean(several)
-            return Noise(noise.error * np.sqrt(len(several) + 1), noise.freedom), SEEDS
+            return Spread(SEEDS, Noise(noise.error * np.sqrt(len(several) + 1), noise.freedom), 1)
+        changes = (new.score - old.score)[counted]
         if "episode_seed" in new.episodes:  # One start moves all the instances together.
-            return Noise(), INSTANCES
-        return Noise.of_mean((new.score - old.score)[counted], p), INSTANCES
+            return Spread(INSTANCES, Noise(), 1, changes)
+        return Spread(INSTANCES, Noise.of_mean(changes, p), 1 / (p @ p), changes)
 
     @cached_property
-    def seen_noise(self) -> np.ndarray:
-        """Student's interval of the change: what the spread that was seen can account for."""
-        width = self.new.possible[1] - self.new.possible[0]
-        gap = Gap(self.scores[1] - self.scores[0], self.noise[0])
-        return np.clip(gap.interval(self.confidence), -width, width)
+    def seen_loss(self) -> np.ndarray:
+        """Student's interval of the loss: what the spread that was seen can account for."""
+        return np.array(Gap(self.loss, self.spread.noise).interval(self.confidence))
 
     @cached_property
     def interval(self) -> np.ndarray:
-        """The interval that decides a regression. NaN where too few trials give none."""
-        sides, basis = (self.new, self.old), self.noise[1]
-        successes = all(runs.episodes["return"].isin([0, 1]).all() for runs in sides)
-        if basis == INSTANCES or not (basis == SEEDS or successes):
-            return self.seen_noise
-        # Seeds often learn or fail outright, like episodes that succeed or fail. Both get the
-        # interval of a study's leads, which assumes no shape of the scores.
-        average = Average.exact(self.weights)
-        scores = (Score(replace(runs, fixed=basis != SEEDS), average) for runs in sides)
-        lead = Comparison(*scores).interval(1 - self.confidence)
-        return np.sort(self.new.family.sign * np.array(lead))
+        """Of the change. It allows for trials unlike those seen, and is NaN if they are too few."""
+        sign = self.new.family.sign
+        if self.spread.basis == SEEDS:
+            average = Average.exact(self.weights)
+            sides = (Score(replace(runs, fixed=False), average) for runs in (self.new, self.old))
+            return np.sort(sign * np.array(Comparison(*sides).interval(1 - self.confidence)))
+        # Rows are the old and the new score, and columns their distances to the worst and the best.
+        ends = np.array(self.new.ends(np.array(self.scores)))[::sign]
+        room = np.abs(np.subtract.outer(self.scores, ends))
+        unseen, seen = unseen_share(self.spread.trials), self.seen_loss
+        down, up = np.hypot(seen[1] - self.loss, unseen * np.hypot(room[0], room[1, ::-1]))
+        least = self.loss - down
+        if seen[0] > 0 and least_p(*map(self._looks, (self.old, self.new))) < 1 - self.confidence:
+            # Once the loss is shown, starts of an unseen kind are taken to tie, as for a lead.
+            least = max(least, (1 - unseen) * seen[0])
+        else:
+            least = np.minimum(least, 0.0)
+        width = self.new.possible[1] - self.new.possible[0]
+        return np.sort(-sign * np.clip([least, self.loss + up], -width, width)) + 0.0
 
     @cached_property
     def worse(self) -> np.ndarray:
@@ -103,24 +111,55 @@ class Change:
 
     def verdict(self, max_drop: float) -> tuple[str, str]:
         """The verdict, and the reason for an undecided one."""
-        sign, basis = self.new.family.sign, self.noise[1]
-        least_seen, most_seen = np.sort(-sign * self.seen_noise)
+        sign, basis = self.new.family.sign, self.spread.basis
         before, after = sign * np.array(self.scores)
         too_far = beats(before, after) and self.loss > max_drop * self.size
         if too_far and (sign * self.interval < 0).all():
             return FAIL, ""
-        advice = "train more seeds" if basis == SEEDS else "play more episodes"
         if too_far and basis == INSTANCES:
             # The instances' changes bound the noise from above, but they may all be real.
             return UNDECIDED, (
                 "too few episodes tell whether that is noise: play at least two on each instance, "
                 "and equally many on all"
             )
-        if too_far and (least_seen > 0 or self.loss > FORGIVEN * self.size):
-            return UNDECIDED, f"too few trials tell whether that is noise: {advice}"
-        if self.worse.any() and not most_seen <= max(max_drop, RULED_OUT) * self.size:
-            return UNDECIDED, f"the noise could hide a loss of half the score: {advice}"
+        verb, trials = ("train", "seeds") if basis == SEEDS else ("play", "episodes")
+        if too_far and (self.seen_loss[0] > 0 or self.loss > FORGIVEN * self.size):
+            return UNDECIDED, f"too few trials tell whether that is noise: {verb} more {trials}"
+        if self._replayed:
+            return PASS, ""
+        share = max(max_drop, RULED_OUT)
+        needed = next(n for n in count(1) if unseen_share(n, 1 - CONFIDENCE) <= share)
+        if self._looks(self.new) < needed:
+            return UNDECIDED, (
+                f"so few new {trials} could all do well where {share:.0%} fail: "
+                f"{verb} at least {needed}"
+            )
+        if self._may_hide(share * self.size):
+            return UNDECIDED, (
+                f"the noise could hide a loss of {share:.0%} of the score: {verb} more {trials}"
+            )
         return PASS, ""
+
+    def _looks(self, runs: Runs) -> int:
+        """How many chances a side had to fail: a method's seeds, or a policy's episodes."""
+        return len(runs.seeds if self.spread.basis == SEEDS and not runs.fixed else runs.episodes)
+
+    @property
+    def _replayed(self) -> bool:
+        """Whether both sides are the same runs, so that nothing can have been lost."""
+        if self.spread.basis != SEEDS:
+            return self.spread.changes is not None and not self.spread.changes.any()
+        # Different seeds can have equal scores too, if each earns all or nothing.
+        same = np.array_equal(self.old.returns, self.new.returns, equal_nan=True)
+        return same and self.new.episodes["return"].nunique() > 2
+
+    def _may_hide(self, loss: float) -> bool:
+        """Whether the spread that was seen allows a greater loss than this."""
+        sign, changes = self.new.family.sign, self.spread.changes
+        if changes is not None and (sign * changes >= 0).all():
+            return False  # Only the size of the gain varies.
+        at_stake = abs(self.scores[0] - self.new.possible[::sign][0])
+        return bool(np.fmin(self.seen_loss[1], at_stake) > loss)
 
 
 def regression_table(pairs: Sequence[Counterparts], max_drop: float) -> pd.DataFrame:
@@ -154,7 +193,7 @@ def _row(pair: Counterparts, max_drop: float, confidence: float) -> dict[str, An
     else:
         change = Change(old, new, weights, confidence)
         verdict, reason = change.verdict(max_drop)
-        (before, after), (low, high), basis = change.scores, change.interval, change.noise[1]
+        (before, after), (low, high), basis = change.scores, change.interval, change.spread.basis
         drop = change.loss / change.size + 0.0 if change.size else np.nan
         row |= {"old": before, "new": after, "change": after - before, "low": low, "high": high}
         row |= {"drop": drop, "basis": basis, "where": _where(change)}

@@ -1,5 +1,7 @@
 """Two fixed policies, episode by episode. What a start does to both cancels in their difference."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gengap.analysis.core.runs import Runs
@@ -7,17 +9,25 @@ from gengap.analysis.core.starts import PAIRED, UNPAIRED, episodes_by_start, sam
 from gengap.analysis.stats.gap import Noise
 
 
-def over_episodes(first: Runs, second: Runs, weights: np.ndarray) -> tuple[Noise, str] | None:
-    """The noise in the difference of two weighted mean scores, and how it was found.
+class Spread(NamedTuple):
+    """What a change of the overall score was measured on."""
 
-    None unless each policy has two episodes or more, and equally many on every instance.
-    """
-    one, other = _by_start(first, weights), _by_start(second, weights)
-    if one is None or other is None:
+    basis: str
+    noise: Noise
+    trials: float
+    """How many independent scores each side has."""
+    changes: np.ndarray | None = None
+    """Where the trials are paired, the change in each."""
+
+
+def over_episodes(old: Runs, new: Runs, weights: np.ndarray) -> Spread | None:
+    """None unless each policy has two episodes or more, and equally many on every instance."""
+    before, after = _by_start(old, weights), _by_start(new, weights)
+    if before is None or after is None:
         return None
-    if same_starts(first, second, np.flatnonzero(weights)):
-        return Noise.of_mean(one - other), PAIRED
-    return Noise.of_difference(one, other), UNPAIRED
+    if same_starts(old, new, np.flatnonzero(weights)):
+        return Spread(PAIRED, Noise.of_mean(after - before), len(after), after - before)
+    return Spread(UNPAIRED, Noise.of_difference(after, before), min(len(before), len(after)))
 
 
 def _by_start(runs: Runs, weights: np.ndarray) -> np.ndarray | None:

@@ -50,9 +50,9 @@ def closed(possible: Ends, values: np.ndarray) -> Ends:
     return np.minimum(bottom, least), np.maximum(top, most)
 
 
-def unseen_share(count: float) -> float:
-    """The share of outcomes that `count` values all miss one time in forty."""
-    return 1 - ((1 - CONFIDENCE) / 2) ** (1 / count)
+def unseen_share(count: Any, chance: float = (1 - CONFIDENCE) / 2) -> Any:
+    """The share of outcomes that `count` values all miss with this chance."""
+    return 1 - chance ** (1 / count)
 
 
 def ends_of(low_draws: np.ndarray, high_draws: np.ndarray) -> np.ndarray:

@@ -14,6 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
+from gengap.analysis.stats.statistics import beats
+
 _ORDERS = 10_000
 """The permutation test tries every order of the scores, or a sample of at most this many."""
 
@@ -38,9 +40,16 @@ class Lead:
         """Two-sided: at most this often do equal methods give such a lead to either."""
         gap, error, freedom = self._student()
         t = np.divide(gap, error, out=np.where(gap > 0, np.inf, -np.inf), where=error > 0)
-        student = stdtr(freedom, -t).min(axis=1).max()
-        floor = least_p(len(self.ahead.scores), len(self.behind.scores))
-        return min(1.0, max(2 * student, 2 * self._permutation(), floor))
+        student, permutation = 2 * stdtr(freedom, -t).min(axis=1).max(), 2 * self._permutation()
+        x, y = self.ahead.scores, self.behind.scores
+        floor = least_p(len(x), len(y))
+        if beats(*((x, y) if self.paired else (x.min(), y.max()))).all():
+            # No order gives a larger lead, so the permutation test cannot tell a wide one from a
+            # narrow one. Equal methods give a wide lead if one learns and the other fails, or else
+            # by noise. Student's chance counts double because faults, read against the agent
+            # behind, hide some of that noise.
+            permutation = min(permutation, floor + 2 * student)
+        return min(1.0, max(student, permutation, floor))
 
     def least(self, level: float) -> float:
         """Student's lower bound of the lead. It is positive wherever `p` is under `level`."""
@@ -48,14 +57,9 @@ class Lead:
         return float((gap - stdtrit(freedom, 1 - level / 2) * error).max(axis=1).min())
 
     def _permutation(self) -> float:
-        """The share of the ways to deal out the scores that give as large a lead.
-
-        Where no other way does, the test can tell no more, and `least_p` takes its place.
-        """
+        """The share of the ways to deal out the scores that give as large a lead."""
         x, y = self.ahead.scores, self.behind.scores
         rounding = 1e-12 * (np.abs(x).sum() + np.abs(y).sum())
-        if ((x - y).min() if self.paired else x.min() - y.max()) > rounding:
-            return 0.0
         if self.paired:
             return float(np.mean(_swaps(len(x)) @ (x - y) <= rounding))
         return float(np.mean(_deals(len(x), len(y)) @ np.append(x, y) >= x.sum() - rounding))
