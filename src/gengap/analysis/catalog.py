@@ -20,6 +20,7 @@ from gengap.analysis.tables import (
     requirements,
     screening,
     searches,
+    selection,
     sensitivity,
     training,
 )
@@ -31,6 +32,7 @@ _MODULES = (
     overall,
     metrics,
     comparisons,
+    selection,
     searches,
     sensitivity,
     limits,

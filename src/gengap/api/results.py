@@ -30,13 +30,14 @@ from gengap.report.outputs import figure_names, stored_style
 from gengap.report.summary import Summary
 from gengap.report.view import View
 from gengap.spec.family import SCALE
+from gengap.spec.split import SPLIT
 from gengap.spec.style import Style
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PLURALS = {"column": "columns", "parameter": "parameters"}
-_REPEATED = ("require", "columns", "parameters", "ignore", "record", "where")
+_REPEATED = ("require", "columns", "parameters", "ignore", "record", "where", "select")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -55,16 +56,16 @@ class Results:
     @property
     def episodes(self) -> pd.DataFrame:
         """A row per episode, or per row of a score table, whose score is called `return`."""
-        evidence = self.analysis.returns
+        evidence = self.analysis.given
         scales = {task: scale_columns(each) for task, each in evidence.scope.families.items()}
         episodes = evidence.episodes.drop(columns=SCALE, errors="ignore")
         episodes = episodes.join(pd.DataFrame.from_dict(scales, "index"), on="task")
         if "weight" in episodes:
             return episodes
         instances = pd.concat(  # the parameters of a score table are kept once, in its families
-            pd.DataFrame(family.columns()).assign(
-                task=task, nominal=[label == family.nominal for label in family.points]
-            )
+            pd.DataFrame(family.columns())
+            .assign(task=task, nominal=[label == family.nominal for label in family.points])
+            .assign(**{SPLIT: list(family.sides().values())} if family.validation else {})
             for task, family in evidence.scope.families.items()
         )
         return episodes.merge(instances, "left", ["task", "instance"], suffixes=("", "_parameter"))
@@ -135,8 +136,9 @@ def analyze(
 
     The keywords are the options of `gengap analyze`: lower_is_better, lowest_return,
     highest_return, built_in_floors, nominal, instances, partial, baseline, require, settings,
-    title, column, parameter, ignore, record, where, at, decimal and sheet. A repeated option takes
-    a list, `instances` may be a DataFrame, and `column`, `where`, `require` and `settings` dicts.
+    select, title, column, parameter, ignore, record, where, at, decimal and sheet. A repeated
+    option takes a list, `instances` may be a DataFrame, and `column`, `where`, `select`, `require`
+    and `settings` dicts.
     """
     options = {_PLURALS.get(key, key): x for key, x in options.items() if x is not None}
     valid = {"settings", "baseline", "require", "title", *(x.name for x in fields(Options))}

@@ -34,6 +34,12 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     help="A requirement as in a study, such as 'min_ratio: 0.95, mass: 0.9'.",
 )
 @click.option(
+    "--select",
+    metavar="NAME=AGENTS",
+    multiple=True,
+    help="Report a sweep as one agent, free of the winner's luck: 'tuned=lr*'.",
+)
+@click.option(
     "--settings", type=_FILE, help="YAML with a study's `analysis:`, `figures:` and labels."
 )
 @click.option("--record", metavar="NAME", multiple=True, help="A column such as is_success.")
@@ -49,12 +55,12 @@ def analyze(table: Path, out: Path, **options: Any) -> None:
     """Write tables, figures and a report from a TABLE of scores.
 
     TABLE is CSV, TSV, Parquet, xlsx, JSON or npz. It needs a column score (or return), and may
-    have task, agent, seed, instance, episode, step, weight, nominal and parameters.
+    have task, agent, seed, instance, episode, step, weight, nominal, split and parameters.
     """
     from gengap.pipeline.scores import Scored
 
     scored = Scored.read(table, **options)
-    for name, family in scored.analysis.returns.scope.families.items():
+    for name, family in scored.analysis.given.scope.families.items():
         click.echo(f"{name}: {_summary(family)}")
     for text in scored.notes:
         note(text)
@@ -66,7 +72,8 @@ def _summary(family: "Family") -> str:
     """Say in one line how the table was understood."""
     return "; ".join(
         [
-            f"{len(family.points)} instance{'s' * (len(family.points) > 1)}",
+            f"{len(family.points)} instance{'s' * (len(family.points) > 1)}"
+            + f", of which {len(family.validation)} are for validation" * bool(family.validation),
             f"parameters: {', '.join(family.varying()) or 'none'}",
             "equal weights" if len(set(family.weights.values())) == 1 else "weighted",
             "no nominal instance" if family.nominal is None else f"nominal: {family.nominal}",

@@ -16,6 +16,7 @@ from gengap.errors import GengapError
 from gengap.files import atomic
 from gengap.spec.family import SCALE, Family
 from gengap.spec.job import Evaluation
+from gengap.spec.split import SPLIT
 
 FORMAT = 2
 COLUMNS = {
@@ -92,6 +93,8 @@ def described(table: pd.DataFrame, family: Family) -> pd.DataFrame:
         table = table.assign(terminated=pd.Series(index=table.index, dtype=COLUMNS["terminated"]))
     weight = instance.map(family.weights).fillna(0)
     table = table.assign(weight=weight, nominal=instance == family.nominal)
+    if family.validation:
+        table = table.assign(**{SPLIT: instance.map(family.sides())})
     return table.assign(**scale_columns(family))
 
 

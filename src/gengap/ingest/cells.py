@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gengap.errors import GengapError, unknown
+from gengap.spec.split import SPLIT, TEST, VALIDATION
 
 _DIGITS = r"(?:\d+|[1-9]\d{0,2}(?:[GROUP \xa0" + "\u202f'\u2019" + r"]\d{3})+)"
 _FORM = rf"[+-]?(?:{_DIGITS}(?:[MARK]\d*)?|[MARK]\d+)(?:[eE][+-]?\d+)?"
@@ -14,6 +15,7 @@ _WITH_MARK = {a: _FORM.replace("MARK", a).replace("GROUP", b) for a, b in (".,",
 NUMBER = "|".join(_WITH_MARK.values())
 _ABSENT = ["nan", "na", "n/a", "#n/a", "null", "none"]
 _YES, _NO = ["true", "t", "yes", "y", "1", "x", "nominal"], ["false", "f", "no", "n", "0", "-"]
+_SIDES = dict.fromkeys([VALIDATION, "valid", "val"], VALIDATION) | {TEST: TEST}
 
 
 def problem(table: pd.DataFrame, text: object, line: object = None) -> GengapError:
@@ -127,3 +129,14 @@ def flags(table: pd.DataFrame, column: str) -> pd.Series:
             raise problem(table, f"{column!r} is {str(cell)!r}; write true or false", line)
         meanings[cell] = float(word in _YES)
     return table[column].astype(object).map(meanings).astype(float)
+
+
+def sides(table: pd.DataFrame, advice: str = "") -> pd.Series:
+    """The column `split`, as `VALIDATION` and `TEST`."""
+    meanings = {}
+    for line, cell in table[SPLIT].drop_duplicates().items():
+        if (word := skeleton(label(cell))) not in _SIDES:
+            found = "empty" if pd.isna(cell) else repr(str(cell))
+            raise problem(table, f"'split' is {found}; write {VALIDATION} or {TEST}{advice}", line)
+        meanings[cell] = _SIDES[word]
+    return table[SPLIT].map(meanings).astype("str")

@@ -61,7 +61,7 @@ class Scored:
         notes: list[str] = []
         evidence = read_scores(table, Options(**reading, note=notes.append))
         with plain_errors(origin):
-            style = _style(stated, evidence.scope)
+            style = _style(stated, evidence.scope.reported())
         analysis = Analysis(evidence, chosen.model_copy(update=changes))
         return cls(analysis, style, title or table_name(table), notes, files)
 

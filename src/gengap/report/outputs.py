@@ -24,6 +24,7 @@ def output_files(scope: Scope, settings: AnalysisSettings) -> list[OutputFile]:
     """The files of the tables and figures that apply."""
     from gengap.report.figures.catalog import figures_of
 
+    scope = scope.reported()
     tables = [(each, table_files(each), "Tables") for each in tables_of(scope, settings)]
     figures = [(each, each.files, each.category) for each in figures_of(scope, settings)]
     return [

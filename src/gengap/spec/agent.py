@@ -119,7 +119,17 @@ class PolicySource(Section):
         return hash(self.json_text())
 
 
+class Sweep(Look):
+    """The agent of the study file that an agent is one setting of."""
+
+    name: str
+    select: bool = False
+    """Whether the report has this one agent in the place of its settings and their snapshots."""
+
+
 class Agent(Look):
+    member_of: Sweep | None = None
+    """This is filled in from the keys `sweep` and `select`."""
     tasks: Annotated[tuple[str, ...], OneOrMore] = ()
     """The study's tasks that this agent runs on. Default: all."""
     budget: bool = True

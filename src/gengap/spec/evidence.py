@@ -1,8 +1,8 @@
 """What analysis starts from, whether a study or a score table produced it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
 
 from gengap.spec.scope import Scope
 
@@ -32,3 +32,15 @@ class Evidence:
     Under `train_on: each`, `instance` is the one that was trained on.
     A parameter under `train_on: adaptive` adds its bounds, as `<name>_low` and `<name>_high`.
     """
+
+    def within_families(self) -> Self:
+        """Without the episodes on instances that the scope's families leave out."""
+
+        def kept(frame: "DataFrame") -> "DataFrame":
+            inside = frame["task"].isin(())
+            for task, family in self.scope.families.items():
+                inside |= (frame["task"] == task) & frame["instance"].isin(list(family.points))
+            return frame[inside]
+
+        frames = {name: getattr(self, name) for name in ("episodes", "transfer", "snapshots")}
+        return replace(self, **{name: kept(x) for name, x in frames.items() if x is not None})  # type: ignore[arg-type]

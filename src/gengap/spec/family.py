@@ -1,7 +1,8 @@
 """A family with every instance spelled out."""
 
+import math
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, model_validator
 
@@ -12,6 +13,7 @@ from gengap.spec.fields import Section
 from gengap.spec.job import Draw, Training
 from gengap.spec.picks import Picks
 from gengap.spec.remedies import Context, Curriculum, Observe, PolicyInput
+from gengap.spec.split import TEST, VALIDATION
 from gengap.spec.world import WorldSpec
 
 MAX_INSTANCES = 100_000
@@ -42,6 +44,8 @@ class Family(Section):
     """The weights sum to 1."""
     nominal: Instance = None
     """The nominal instance, which only a score table can lack."""
+    validation: tuple[Instance, ...] = ()
+    """With a split, the instances that training and choices may see. The others are the test."""
     axes: dict[str, Axis] = {}
     """Each parameter's axis, in the order of the definition."""
     lower_is_better: bool = False
@@ -98,6 +102,39 @@ class Family(Section):
         weights = [self.weights[instance] for instance in self.points]
         return {"instance": list(self.points), **parameters, "weight": weights}
 
+    def sides(self) -> dict[Instance, str]:
+        """Each instance's side of the split. It is empty without a split."""
+        seen = set(self.validation)
+        return {label: VALIDATION if label in seen else TEST for label in self.points if seen}
+
+    def part(self, side: str) -> Self:
+        """One side of the split as a family of its own, or the whole family if it has no split.
+
+        Ratios need the nominal instance, so it stays on the other side too, with weight 0.
+        """
+        if not (sides := self.sides()):
+            return self
+        weights = {
+            label: self.weights[label] * (own == side)
+            for label, own in sides.items()
+            if own == side or label == self.nominal
+        }
+        if not (total := math.fsum(weights.values())):
+            raise GengapError(f"the split leaves no {side} instance with a weight above 0")
+        picks = [label for label in self.planned if label in weights]
+        if self.plan and self.plan.method != "auto":
+            raise GengapError(f"with a split, a budget needs method auto, not {self.plan.method}")
+        if self.plan and not any(weights[label] for label in picks):
+            raise GengapError(f"the budget runs no {side} instance: raise it")
+        return self.model_copy(
+            update={
+                "points": {label: self.points[label] for label in weights},
+                "weights": {label: weight / total for label, weight in weights.items()},
+                "validation": (),
+                "plan": Picks.given(picks) if 0 < len(picks) < len(weights) else None,
+            }
+        )
+
     def span(self, parameter: str) -> tuple[float, float]:
         values = [point[parameter] for point in self.points.values()]
         return min(values), max(values)
@@ -132,11 +169,31 @@ class Family(Section):
                 update={"observe": self._policy_input(agent.observe)}
             ),
             draws=self.draws(agent, instance),
+            avoided=self._avoided(agent),
             adaptive=self._curriculum(agent) if agent.train_on == "adaptive" else None,
             learner=agent.learner(),
             snapshots=agent.earlier_steps,
             seed=seed,
         )
+
+    def _avoided(self, agent: TrainedAgent) -> tuple[Point, ...]:
+        """The test instances that randomised training would meet, as it does with listed values."""
+        if not (agent.randomized and self.validation):
+            return ()
+        draws = self.draws(agent)
+        met = [
+            self.points[label]
+            for label, side in self.sides().items()
+            if side == TEST and all(x.gives(self.points[label][name]) for name, x in draws.items())
+        ]
+        if met and agent.train_on == "adaptive":
+            raise GengapError(
+                "train_on: adaptive would widen onto test instances, since the parameters take "
+                "whole numbers: use train_on: random, which leaves them out"
+            )
+        if met and len(met) == math.prod(draw.count for draw in draws.values()):
+            raise GengapError("ranges holds only test instances, which no training may see")
+        return tuple(sorted(met, key=lambda point: sorted(point.items())))
 
     def _policy_input(self, observe: Observe) -> PolicyInput | None:
         told = [Context.of(name, self.axes[name]) for name in observe.context if name in self.axes]

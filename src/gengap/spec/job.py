@@ -34,6 +34,15 @@ class Draw(Section):
         values: list[Any] = sorted(self.uniform or self.choices)
         return values[0], values[-1]
 
+    @property
+    def count(self) -> int:
+        """How many values it gives, unless it gives fractions."""
+        return len(self.choices) or int(self.ends[1] - self.ends[0]) + 1
+
+    def gives(self, value: Any) -> bool:
+        """Whether exactly this value has a chance."""
+        return value in self.choices or (self.whole and self.ends[0] <= value <= self.ends[1])
+
 
 class Job(Section):
     world: WorldSpec
@@ -65,6 +74,8 @@ def _as_floats(values: Any) -> Any:
 
 class Training(Job):
     draws: dict[str, Draw] = {}
+    avoided: tuple[dict[str, Level], ...] = ()
+    """Test instances. A draw that gives one of them is made again."""
     adaptive: Curriculum | None = None
     learner: Learner
     snapshots: tuple[int, ...] = ()

@@ -1,10 +1,11 @@
 """A study as analysis and the report know it: `scope.json`."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from gengap.spec.family import Family
 from gengap.spec.fields import Section
 from gengap.spec.search import SearchSettings
+from gengap.spec.split import TEST
 
 UNKNOWN = "unknown"
 
@@ -34,12 +35,39 @@ class Scope(Section):
     """Whether every policy of `train_on: each` is played on every instance."""
     snapshots: dict[str, tuple[int, ...]] = {}
     """By agent that has any: the steps at which its policy is scored, the last one included."""
+    sweeps: dict[str, tuple[str, ...]] = {}
+    """The members of each sweep."""
+    selected: tuple[str, ...] = ()
+    """The sweeps of which each seed is given one member, or one snapshot of a member."""
     search: SearchSettings | None = None
     """Set if each policy's family was searched."""
     scored: bool = True
     """Whether the families' own instances were played. `gengap explore` only searches."""
     curves: bool = False
     """Whether there are learning curves."""
+
+    def undecided(self) -> dict[str, tuple[str, ...]]:
+        """The members of each selected sweep. A `reported` scope has none left."""
+        return {name: members for name, members in self.sweeps.items() if name in self.selected}
+
+    def reported(self) -> Self:
+        """What the report speaks of: the test instances, and one agent for each selected sweep."""
+        agents = {x: name for name, members in self.undecided().items() for x in members}
+
+        def renamed(by_agent: dict[str, Any]) -> dict[str, Any]:
+            return {agents.get(name, name): value for name, value in by_agent.items()}
+
+        return self.model_copy(
+            update={
+                "families": {task: family.part(TEST) for task, family in self.families.items()},
+                "train_on": renamed(self.train_on),
+                "ranges": renamed(self.ranges),
+                "oracles": tuple(renamed(dict.fromkeys(self.oracles))),
+                "fixed": tuple(name for name in self.fixed if name not in agents),
+                "snapshots": {name: x for name, x in self.snapshots.items() if name not in agents},
+                "sweeps": {name: x for name, x in self.sweeps.items() if name not in self.selected},
+            }
+        )
 
     def unstyled_json(self) -> str:
         """The scope without labels and units, which are in `style.json` and change no table."""

@@ -21,8 +21,10 @@ from gengap.spec.fields import (
 )
 from gengap.spec.robot import RobotSettings
 from gengap.spec.simulators import SIMULATORS
+from gengap.spec.split import SPLIT
 from gengap.spec.world import WorldSpec
 from gengap.study.parameter import Parameter
+from gengap.study.split import Split
 
 GRID_POINTS = 5
 """How many grid values a range gets if it states no `points`."""
@@ -70,6 +72,8 @@ class FamilyDefinition(_SimulatorKeys):
     instances: Instances = Instances()
     weights: Annotated[Literal["uniform", "normal", "column"] | None, AnyCase] = None
     """Default: the file's `weight` column if it has one, and otherwise uniform."""
+    split: Split | None = None
+    """Draw the validation instances. A table of instances may have a `split` column instead."""
     lowest_return: Number | None = None
     highest_return: Number | None = None
     lower_is_better: bool | None = None
@@ -124,6 +128,8 @@ class FamilyDefinition(_SimulatorKeys):
             raise GengapError("a family needs parameters")
         if self.weights == "column" and not self.instances.csv:
             raise GengapError("weights: column needs instances: {csv: FILE}")
+        if self.split and SPLIT in self.parameters:
+            raise GengapError("a split needs the column `split`: rename the parameter of that name")
         self._check_parameters()
         if self.instances == Instances():
             check_size([len(p.values) or p.points or GRID_POINTS for p in self.parameters.values()])

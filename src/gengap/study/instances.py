@@ -10,6 +10,7 @@ from gengap.spec import builtin
 from gengap.spec.axis import Axis
 from gengap.spec.family import Family
 from gengap.spec.fields import Level
+from gengap.spec.split import VALIDATION
 from gengap.study import designs
 from gengap.study.definition import FamilyDefinition, check_size
 from gengap.study.designs import Point
@@ -25,16 +26,21 @@ def spell_out(
     parameters = definition.parameters
     whole = [name for name, parameter in parameters.items() if parameter.whole or name in whole]
     nominal = {name: _nominal(name, each, stock_value) for name, each in parameters.items()}
-    points, stated = _design(definition, nominal, whole)
+    points, stated, sides = _design(definition, nominal, whole)
     points = [_typed({name: point[name] for name in parameters}, whole) for point in points]
     for name in parameters:  # A switch may have its values written as 0 and 1.
         if isinstance(nominal[name], bool) and not isinstance(points[0][name], bool):
             nominal[name] = int(nominal[name])
     axes = {name: _axis(definition, name, name in whole, points) for name in parameters}
     weights = _weights(definition, axes, points, stated, nominal)
-    return Family(
-        world=definition.world(), axes=axes, **_numbered(points, weights, _typed(nominal, whole))
-    )
+    numbered = _numbered(points, weights, sides, _typed(nominal, whole))
+    family = Family(world=definition.world(), axes=axes, **numbered)
+    if not definition.split:
+        return family
+    if sides:
+        raise GengapError(f"{definition.instances.csv} has a column `split`: drop it or the key")
+    sampled = bool(definition.instances.sample or definition.instances.sobol)
+    return family.model_copy(update={"validation": tuple(definition.split.draw(family, sampled))})
 
 
 def with_instances(family: Family, table: Any) -> tuple[Family, list[int]]:
@@ -45,11 +51,11 @@ def with_instances(family: Family, table: Any) -> tuple[Family, list[int]]:
     from gengap.ingest.points import read_points  # This imports pandas, which dry runs avoid.
 
     nominal = family.points[family.nominal]
-    rows, weights = read_points(table, nominal)
+    rows, weights, sides = read_points(table, nominal)
     check_size([len(rows)])
     whole = [name for name, axis in family.axes.items() if axis.whole]
     points = [_typed(nominal | _like(family, row), whole) for row in rows.values()]
-    listed = _numbered(points, weights or [1.0] * len(points), nominal)
+    listed = _numbered(points, weights or [1.0] * len(points), sides, nominal)
     return family.model_copy(update=listed), list(range(1, len(points) + 1))
 
 
@@ -65,16 +71,20 @@ def _like(family: Family, row: Point) -> Point:
     return like
 
 
-def _numbered(points: list[Point], weights: list[float], nominal: Point) -> dict[str, Any]:
+def _numbered(
+    points: list[Point], weights: list[float], sides: list[str], nominal: Point
+) -> dict[str, Any]:
     if not (total := math.fsum(weights)):
         raise GengapError("every instance has weight 0")
     found = (i for i, point in enumerate(points) if same_point(point, nominal))
     if (position := next(found, len(points))) == len(points):
         points, weights = [*points, nominal], [*weights, 0.0]
+        sides = sides and [*sides, VALIDATION]
     return {
         "points": dict(enumerate(points, 1)),
         "weights": {i: weight / total for i, weight in enumerate(weights, 1)},
         "nominal": position + 1,
+        "validation": tuple(i for i, side in enumerate(sides, 1) if side == VALIDATION),
     }
 
 
@@ -111,15 +121,16 @@ def _typed(point: Mapping[str, Any], whole: Collection[str]) -> Point:
 
 def _design(
     definition: FamilyDefinition, nominal: Point, whole: Collection[str]
-) -> tuple[list[Point], list[float]]:
-    """The instances, and the weight that their file states or that repeated draws add up to."""
+) -> tuple[list[Point], list[float], list[str]]:
+    """The instances, the weight that their file states or that repeated draws add up to, and their
+    sides of the split, if their file has one."""
     parameters, design = definition.parameters, definition.instances
     if size := design.sample or design.sobol:
         axes = {name: _axis(definition, name, name in whole, []) for name in parameters}
         drawn = (designs.sample if design.sample else designs.sobol)(axes, size, design.seed)
         counts = Counter(tuple(point.items()) for point in drawn)
-        return [dict(point) for point in counts], list(map(float, counts.values()))
-    rows, weights = _listed(definition, nominal) if design.csv else ([{}], [1.0])
+        return [dict(point) for point in counts], list(map(float, counts.values())), []
+    rows, weights, sides = _listed(definition, nominal) if design.csv else ([{}], [1.0], [])
     values = {
         name: designs.levels(name, parameter, name in whole)
         for name, parameter in parameters.items()
@@ -129,16 +140,21 @@ def _design(
         points = designs.one_at_a_time(nominal, values)
         repeats = [i for i, point in enumerate(points) if same_point(point, nominal)][1:]
         points = [point for i, point in enumerate(points) if i not in repeats]
-        return points, [1.0] * len(points)
+        return points, [1.0] * len(points), []
     points = designs.grid(rows, values)
-    return points, [weight for weight in weights for _ in range(len(points) // len(rows))]
+    copies = range(len(points) // len(rows))
+    return points, [x for x in weights for _ in copies], [x for x in sides for _ in copies]
 
 
-def _listed(definition: FamilyDefinition, nominal: Point) -> tuple[list[Point], list[float]]:
+def _listed(
+    definition: FamilyDefinition, nominal: Point
+) -> tuple[list[Point], list[float], list[str]]:
     from gengap.ingest.points import read_points  # This imports pandas, which dry runs avoid.
 
     file = definition.instances
-    rows, weights = read_points(str(file.csv), nominal, decimal=file.decimal, sheet=file.sheet)
+    rows, weights, sides = read_points(
+        str(file.csv), nominal, decimal=file.decimal, sheet=file.sheet
+    )
     if definition.weights == "column" and weights is None:
         raise GengapError(f"{file.csv} has no column `weight`")
     lines: dict[tuple[Level, ...], int] = {}
@@ -155,7 +171,8 @@ def _listed(definition: FamilyDefinition, nominal: Point) -> tuple[list[Point], 
                 "keep one row, with the summed weight"
             )
     overruled = definition.weights in ("uniform", "normal")
-    return list(rows.values()), [1.0] * len(rows) if overruled or weights is None else weights
+    weights = [1.0] * len(rows) if overruled or weights is None else weights
+    return list(rows.values()), weights, sides
 
 
 def _axis(definition: FamilyDefinition, name: str, whole: bool, points: list[Point]) -> Axis:

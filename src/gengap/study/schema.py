@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PlainValidator, SerializeAsAny, model_validator
 
 from gengap.errors import GengapError
-from gengap.spec.agent import AnyAgent, TrainedAgent, for_run, read_agent
+from gengap.spec.agent import AnyAgent, Sweep, TrainedAgent, for_run, read_agent
 from gengap.spec.builtin import task_name
 from gengap.spec.fields import AnyCase, Count, Distinct, Name, OneOrMore, Section, Seed, listed
 from gengap.spec.record import Reductions
@@ -122,13 +122,47 @@ class Study(Section):
             raise GengapError("explore needs one policy for the whole family: not train_on: each")
         if self.evaluation.transfer and "each" not in protocols:
             raise GengapError("evaluation.transfer needs an agent with train_on: each")
+        for name in self.selected():
+            if len(self.seeds) < 2:
+                raise GengapError(
+                    f"agents.{name}.select needs two seeds or more, since each seed's setting is "
+                    "chosen on the others"
+                )
+            member = self.agents[self.sweeps()[name][0]]
+            matrix = self.evaluation.transfer and getattr(member, "train_on", None) == "each"
+            if getattr(member, "earlier_steps", ()) and (self.explore or matrix):
+                raise GengapError(
+                    f"agents.{name}.select may choose a snapshot, but explore and "
+                    "evaluation.transfer play only the last policy: leave out one or the other"
+                )
         return self
+
+    def sweeps(self) -> dict[str, tuple[str, ...]]:
+        """The members of each sweep."""
+        members: dict[str, list[str]] = {}
+        for name, agent in self.agents.items():
+            if agent.member_of:
+                members.setdefault(agent.member_of.name, []).append(name)
+        return {name: tuple(own) for name, own in members.items()}
+
+    def selected(self) -> dict[str, Sweep]:
+        sweeps = (agent.member_of for agent in self.agents.values())
+        return {sweep.name: sweep for sweep in sweeps if sweep and sweep.select}
+
+    def reported_agents(self) -> dict[str, Look]:
+        """The agents of the report, where a selected sweep stands in the place of its members."""
+        return dict(
+            (x.member_of.name, x.member_of) if x.member_of and x.member_of.select else (name, x)
+            for name, x in self.agents.items()
+        )
 
     def style(self) -> Style:
         parameters = {task: self.definition(task).parameters for task in self.tasks}
+        looks = self.reported_agents()
+        looks |= {name: agent for name, agent in self.agents.items() if name not in looks}
         return Style(
             figures=self.figures,
-            agents={name: Look(label=a.label, color=a.color) for name, a in self.agents.items()},
+            agents={name: Look(label=a.label, color=a.color) for name, a in looks.items()},
             parameters={
                 task: {name: Naming(label=p.label, unit=p.unit) for name, p in own.items()}
                 for task, own in parameters.items()

@@ -1,4 +1,7 @@
-"""`sweep`: one agent of the study file becomes an agent for each combination of values."""
+"""`sweep`: one agent of the study file becomes an agent for each combination of values.
+
+With `select`, the analysis later joins these members, and their snapshots, into one agent again.
+"""
 
 import itertools
 import math
@@ -21,9 +24,9 @@ def expand_sweeps(study: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(stated, dict):
         return study
     sweeps = {
-        name: _values(name, agent)
+        name: _values(name, agent) if "sweep" in agent else {}
         for name, agent in stated.items()
-        if isinstance(agent, dict) and "sweep" in agent
+        if isinstance(agent, dict) and agent.keys() & {"sweep", "select"}
     }
     if not sweeps:
         return study
@@ -34,6 +37,9 @@ def expand_sweeps(study: dict[str, Any]) -> dict[str, Any]:
         if name not in sweeps:
             agents[name] = agent
             continue
+        if not sweeps[name]:
+            agents[name] = _unswept(str(name), agent)
+            continue
         for values in itertools.product(*sweeps[name].values()):
             chosen = dict(zip(sweeps[name], values, strict=True))
             member = _name(str(name), chosen)
@@ -41,10 +47,29 @@ def expand_sweeps(study: dict[str, Any]) -> dict[str, Any]:
                 raise GengapError(f"agents.{name}.sweep: two agents would be named {member!r}")
             agents[member] = _member(str(name), agent, chosen)
             members.setdefault(str(name), []).append(member)
-    rest = {
-        key: _with_members(study[key], members) for key in study.keys() & {"analysis", "explore"}
+    apart = {
+        name: own for name, own in members.items() if not agents[own[0]]["member_of"]["select"]
     }
+    rest = {"analysis": _with_members(study["analysis"], apart)} if "analysis" in study else {}
     return study | rest | {"agents": agents}
+
+
+def _sweep(name: str, agent: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a `Sweep`. A label that names a swept value does not fit all members."""
+    if not isinstance(select := agent.get("select", False), bool):
+        raise GengapError(f"agents.{name}.select: expected true or false, not {select!r}")
+    label = None if _PLACEHOLDER.search(str(agent.get("label"))) else agent.get("label")
+    return {"name": name, "select": select, "label": label, "color": agent.get("color")}
+
+
+def _unswept(name: str, agent: dict[str, Any]) -> dict[str, Any]:
+    """Without a sweep, `select` chooses among the agent's snapshots."""
+    sweep, plain = _sweep(name, agent), {key: x for key, x in agent.items() if key != "select"}
+    if sweep["select"] and not agent.get("snapshots"):
+        raise GengapError(
+            f"agents.{name}.select has nothing to choose from: add sweep or snapshots"
+        )
+    return plain | {"member_of": sweep} if sweep["select"] else plain
 
 
 def _values(name: str, agent: dict[str, Any]) -> dict[str, list[Any]]:
@@ -83,7 +108,8 @@ def _check_size(study: dict[str, Any], sweeps: dict[str, dict[str, list[Any]]]) 
 
 def _member(name: str, agent: dict[str, Any], chosen: dict[str, Any]) -> dict[str, Any]:
     """A swept value replaces one that the agent states, as it may through a YAML anchor."""
-    member = {key: value for key, value in agent.items() if key != "sweep"}
+    member = {key: value for key, value in agent.items() if key not in ("sweep", "select")}
+    member["member_of"] = _sweep(name, agent)
     place = "options" if agent.keys() & {"trainer", "policy"} else "hyperparameters"
     if isinstance(stated := agent.get(place) or {}, dict):
         member[place] = stated | chosen

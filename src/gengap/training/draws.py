@@ -1,6 +1,7 @@
 """Which instance each training episode is played on."""
 
 import copy
+from collections.abc import Collection, Iterable
 from statistics import fmean, variance
 from typing import Any
 
@@ -25,12 +26,12 @@ _STANDARD_ERRORS = 3
 class Draws:
     """The same distribution throughout a run."""
 
-    def __init__(self, draws: dict[str, Draw]) -> None:
-        self._draws = draws
+    def __init__(self, draws: dict[str, Draw], avoided: Iterable[Point] = ()) -> None:
+        self._draws, self._avoided = draws, {frozenset(point.items()) for point in avoided}
 
     def point(self, seed: int) -> Point:
         """The instance of the episode that starts now with this seed."""
-        return _sample(self._draws, seed)
+        return _sample(self._draws, seed, self._avoided)
 
     def record(self, point: Point, score: float) -> None:
         """Hear how an episode went."""
@@ -139,12 +140,15 @@ class DrawnEnv(InstanceEnv):
 def draws_of(training: Training) -> Draws:
     if training.adaptive:
         return AdaptiveDraws(training.draws, training.adaptive)
-    return Draws(training.draws)
+    return Draws(training.draws, training.avoided)
 
 
-def _sample(draws: dict[str, Draw], seed: int) -> Point:
+def _sample(draws: dict[str, Draw], seed: int, avoided: Collection[frozenset] = ()) -> Point:
     rng = np.random.default_rng([seed, 1])  # not the numbers that the simulator gets from seed
-    return {name: _value(draw, rng) for name, draw in sorted(draws.items())}
+    while True:
+        point = {name: _value(draw, rng) for name, draw in sorted(draws.items())}
+        if frozenset(point.items()) not in avoided:
+            return point
 
 
 def _value(draw: Draw, rng: np.random.Generator) -> Level:

@@ -1,9 +1,11 @@
 """Evidence made ready for the tables' functions."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from gengap.analysis.core.arrays import FamilyArrays
+from gengap.analysis.core.choice import choices, with_choices
 from gengap.analysis.core.collect import collect
 from gengap.analysis.core.conditions import pooled
 from gengap.analysis.core.measured import measured
@@ -18,9 +20,15 @@ class Analysis:
     """What every table's function is given."""
 
     def __init__(self, evidence: Evidence, settings: AnalysisSettings) -> None:
-        settings.check(evidence.scope.families, evidence.scope.train_on, evidence.scope.recorded)
+        self.given, scope = evidence, evidence.scope.reported()
+        """The evidence as it came, with the validation instances and every member of a sweep."""
+        settings.check(scope.families, scope.train_on, scope.recorded)
+        self.choices = choices(evidence, settings)
+        evidence = replace(with_choices(evidence, self.choices), scope=scope)
+        if any(family.validation for family in self.given.scope.families.values()):
+            evidence = evidence.within_families()
         self.returns = evidence
-        """The evidence as it came. In `evidence`, a recorded score has taken the return's place."""
+        """What is reported. In `evidence`, a recorded score has taken the return's place."""
         self.evidence = evidence = measured(evidence, settings.score)
         self.scope, self.settings = evidence.scope, settings
         self.agents = sorted(self.scope.train_on)

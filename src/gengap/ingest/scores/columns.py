@@ -9,12 +9,13 @@ from gengap.ingest.cells import cells, flags, holds_numbers, label, numbers, pro
 from gengap.ingest.scores.options import PHYSICAL_WEIGHT, ROLES, Options, unexplained
 from gengap.ingest.tabular import column_name
 from gengap.spec.measure import TERMINATED
+from gengap.spec.split import SPLIT
 
 
 def with_roles(table: pd.DataFrame, options: Options) -> pd.DataFrame:
     """The chosen rows and columns, with each role's column under the role's name."""
-    for role in options.columns.keys() - {*ROLES, "step"}:
-        raise unknown("role of a column", role, [*ROLES, "step"])
+    for role in options.columns.keys() - {*ROLES, "step", SPLIT}:
+        raise unknown("role of a column", role, [*ROLES, "step", SPLIT])
     ignored = {cells(table, column_name(name)).name for name in options.ignore}
     stated = {role: name for role, name in options.columns.items() if role != "step"}
     if "score" not in stated and "return" in (used := set(table) - ignored):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gengap.errors import GengapError, unknown
-from gengap.ingest.cells import cells, flags, holds_numbers, label, labels, numbers, problem
+from gengap.ingest.cells import cells, flags, holds_numbers, label, labels, numbers, problem, sides
 from gengap.ingest.scores.columns import with_roles
 from gengap.ingest.scores.doubts import doubt_columns
 from gengap.ingest.scores.options import ROLES, Options
@@ -15,6 +15,7 @@ from gengap.ingest.tabular import REMARKS, Source, read_table
 from gengap.ingest.totals import refuse_totals
 from gengap.spec.family import MAX_INSTANCES, SCALE, Family
 from gengap.spec.picks import METHODS, PLAN_COLUMNS, Picks
+from gengap.spec.split import SPLIT, TEST, VALIDATION
 
 
 def read_instances(path: Source, options: Options | None = None) -> dict[str | None, Family]:
@@ -36,7 +37,8 @@ def _listed_family(rows: pd.DataFrame, options: Options) -> Family:
     instances, nominal = describe(rows, options)
     if not is_plan(rows):
         doubt_columns(rows, instances, options)
-    return family_of(instances, nominal, plan=_plan(rows) if is_plan(rows) else None)
+    plan = _plan(rows) if is_plan(rows) else None
+    return family_of(instances, nominal, plan=plan, validation=validation_in(rows, options))
 
 
 def family_of(instances: pd.DataFrame, nominal: int | str | None = None, **facts: Any) -> Family:
@@ -44,6 +46,24 @@ def family_of(instances: pd.DataFrame, nominal: int | str | None = None, **facts
     points = instances.to_dict("index")
     weights = {instance: point.pop("weight") for instance, point in points.items()}
     return Family(points=points, weights=weights, nominal=nominal, **facts)
+
+
+def validation_in(rows: pd.DataFrame, options: Options) -> tuple[int | str, ...]:
+    """The validation instances, if the rows have a split."""
+    if not _has_split(rows, options):
+        return ()
+    advice = ", or pass --where split=VALUE, --parameter split or --ignore split"
+    side = _per_instance(rows, SPLIT, sides(rows, advice), advice)
+    if TEST not in side.to_numpy():
+        raise problem(rows, f"the split has no test instance: mark some{advice}")
+    return tuple(side.index[side == VALIDATION].tolist())
+
+
+def _has_split(rows: pd.DataFrame, options: Options) -> bool:
+    """A `split` of numbers, such as a traffic light's, is a parameter."""
+    if SPLIT not in rows or SPLIT in options.parameters or rows[SPLIT].isna().all():
+        return False
+    return not holds_numbers(rows, SPLIT)
 
 
 def is_plan(table: pd.DataFrame) -> bool:
@@ -95,6 +115,7 @@ def describe(rows: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, int | 
         raise problem(rows, f"it has {len(index):,} instances; the limit is {MAX_INSTANCES:,}")
     instances = pd.DataFrame(index=index.sort_values() if index.dtype.kind == "i" else index)
     reserved = [*ROLES, *SCALE, *(PLAN_COLUMNS if is_plan(rows) else ())]
+    reserved += [SPLIT] * _has_split(rows, options)
     for name in options.parameters or rows.columns.drop(reserved, errors="ignore"):
         if cells(rows, name).isna().all():  # It is another task's parameter.
             continue
@@ -125,8 +146,6 @@ def _why_no_parameter(rows: pd.DataFrame, name: str) -> str | None:
     column, text = rows[name], not holds_numbers(rows, name)
     if name in REMARKS or re.fullmatch(r"unnamed: \d+|index|level_0", name):
         return "it holds remarks or the numbers of the rows"
-    if name == "split" and text:
-        return "every split counts, unless --where split=test chooses one"
     if column.isna().any() and text:
         return "it is text, and not on every line"
     if ((kinds := column.groupby(rows["instance"]).nunique()) > 1).mean() <= 0.5:

@@ -25,6 +25,8 @@ class Options:
     record: Sequence[str] = ()
     where: Any = ()
     """Pairs of a column and a value. A row is kept if each of those columns has such a value."""
+    select: Any = ()
+    """Pairs of a new agent's name and a pattern for the agents that it is chosen from."""
     at: float | None = None
     nominal: str | None = None
     lower_is_better: bool | None = None
@@ -41,17 +43,20 @@ class Options:
     def __post_init__(self) -> None:
         self.columns = {role: column_name(x) for role, x in _pairs(self.columns, "ROLE=NAME")}
         self.where = _pairs(self.where, "COLUMN=VALUE")
+        self.select = _pairs(self.select, "NAME=AGENTS", str)
         names = map(column_name, self.parameters)
         self.parameters = [PHYSICAL_WEIGHT if name == "weight" else name for name in names]
 
 
-def _pairs(given: Any, form: str) -> list[tuple[str, Any]]:
+def _pairs(
+    given: Any, form: str, spell: Callable[[Any], str] = column_name
+) -> list[tuple[str, Any]]:
     """From a dict, or from texts like `a=b`. A list of values gives a pair for each."""
     items = given.items() if isinstance(given, Mapping) else given
     pairs = [item.partition("=")[::2] if isinstance(item, str) else item for item in items]
     for key in (key for key, value in pairs if not str(value)):
         raise GengapError(f"write {form}, not {key!r}")
-    return [(column_name(key), x) for key, value in pairs for x in np.ravel(value).tolist()]
+    return [(spell(key), x) for key, value in pairs for x in np.ravel(value).tolist()]
 
 
 def unexplained(table: pd.DataFrame, options: Options) -> list[str]:

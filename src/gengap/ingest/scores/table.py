@@ -1,6 +1,7 @@
 """From a table of scores to the `Evidence` that analysis starts from."""
 
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,13 @@ from gengap.errors import GengapError, name_instances, unknown
 from gengap.ingest.cells import flags, numbers, problem
 from gengap.ingest.scores.columns import is_episode_table, split_recorded
 from gengap.ingest.scores.doubts import doubt_columns
-from gengap.ingest.scores.instances import describe, family_of, is_plan, read_instances
+from gengap.ingest.scores.instances import (
+    describe,
+    family_of,
+    is_plan,
+    read_instances,
+    validation_in,
+)
 from gengap.ingest.scores.options import Options
 from gengap.ingest.scores.rows import score_rows
 from gengap.ingest.tabular import Source, read_table
@@ -20,6 +27,7 @@ from gengap.spec.family import SCALE, Family
 from gengap.spec.floors import FLOORS
 from gengap.spec.picks import Picks
 from gengap.spec.scope import UNKNOWN, Scope
+from gengap.spec.split import SPLIT
 
 _RUN = ["agent", "seed"]
 
@@ -45,14 +53,37 @@ def read_scores(path: Source, options: Options | None = None) -> Evidence:
         families[name] = _bounded(name, rows, family, options)
         episodes.append(_episodes(rows, own).join(recorded))
     seeds = table.groupby("agent", sort=False)["seed"].nunique()
+    sweeps = _sweeps(seeds, options)
     scope = Scope(
         families=families,
         train_on=dict.fromkeys(seeds.index, UNKNOWN),
         floors={name: FLOORS[name] for name in families if options.built_in_floors},
         recorded=tuple(recorded),
         fixed=tuple(seeds.index) if seeds.max() == 1 else (),
+        sweeps=sweeps,
+        selected=tuple(sweeps),
     )
     return Evidence(scope, pd.concat(episodes, ignore_index=True))
+
+
+def _sweeps(seeds: pd.Series, options: Options) -> dict[str, tuple[str, ...]]:
+    """The agents that `select` joins into one. `seeds` has each agent's number of them."""
+    sweeps: dict[str, tuple[str, ...]] = {}
+    for name, pattern in options.select:
+        if not (members := [x for x in seeds.index if x == pattern or fnmatchcase(x, pattern)]):
+            raise GengapError(f"--select: {unknown('agent', pattern, seeds.index)}")
+        sweeps[name] = tuple(dict.fromkeys([*sweeps.get(name, ()), *members]))
+    joined = pd.Index([member for members in sweeps.values() for member in members])
+    for member in joined[joined.duplicated()]:
+        raise GengapError(f"--select: {member!r} would be part of two agents")
+    for name in seeds.index.difference(joined).intersection(list(sweeps)):
+        raise GengapError(f"--select: the table has an agent {name!r} already")
+    for member in joined[seeds[joined] < 2]:
+        raise GengapError(
+            f"--select needs two seeds or more, since each seed's agent is chosen on the others, "
+            f"and {member!r} has one"
+        )
+    return sweeps
 
 
 def table_name(path: Source) -> str:
@@ -70,7 +101,7 @@ def _listed(scores: pd.DataFrame, options: Options) -> tuple[dict[str | None, Fa
 
 def _described(rows: pd.DataFrame, options: Options) -> Family:
     """The family that the score rows themselves describe."""
-    ours = is_episode_table(rows)
+    ours, validation = is_episode_table(rows), validation_in(rows, options)
     if (ours or is_plan(rows)) and "weight" in rows:  # These give weights within the whole family.
         mass = numbers(rows, "weight").groupby(rows["instance"]).first().sum()
         if 0 < mass < 1 - 1e-6:
@@ -86,7 +117,7 @@ def _described(rows: pd.DataFrame, options: Options) -> Family:
         scale, parameter = instances["scale"], instances[others[0]]
         if nominal is not None and np.allclose(scale * parameter[nominal], parameter):
             instances = instances.drop(columns="scale")  # It repeats the one parameter.
-    return family_of(instances, nominal)
+    return family_of(instances, nominal, validation=validation)
 
 
 def _within(rows: pd.DataFrame, family: Family, options: Options) -> tuple[pd.DataFrame, Family]:
@@ -110,6 +141,10 @@ def _within(rows: pd.DataFrame, family: Family, options: Options) -> tuple[pd.Da
             raise problem(rows, f"it and --instances disagree on {name!r} of instance {instance}")
     if options.nominal is None and len({nominal, family.nominal} - {None}) > 1:
         raise problem(rows, "it and --instances disagree on the nominal instance")
+    marked = set() if SPLIT in family.axes else set(validation_in(rows, options))
+    if marked and marked != set(family.validation) & set(rows["instance"]):
+        advice = "give both the same column, or pass --ignore split"
+        raise problem(rows, f"it and --instances disagree on the split: {advice}")
     return rows, family.model_copy(update={"nominal": nominal} if family.nominal is None else {})
 
 

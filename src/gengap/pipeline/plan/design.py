@@ -12,6 +12,7 @@ from gengap.spec.measure import TERMINATED
 from gengap.spec.revisions import Stage
 from gengap.spec.run import MAX_RUNS, Layout, Run
 from gengap.spec.search import Search
+from gengap.spec.split import TEST, VALIDATION
 from gengap.store.places import name_of
 from gengap.store.reads import Files
 from gengap.study.schema import Study
@@ -33,8 +34,9 @@ class Design:
         """Refuse what can be seen to be wrong only now that the families are known."""
         study, families = self.study, self.families
         self._check_record()
-        study.analysis.check(families, study.agents, self.recorded)
+        study.analysis.check(families, study.reported_agents(), self.recorded)
         for task in study.tasks:
+            self._check_split(task)
             try:
                 if study.explore:
                     study.explore.check(families[task], self.recorded)
@@ -42,12 +44,30 @@ class Design:
                 raise GengapError(f"explore on {task}: {error}") from None
         if (baseline := study.analysis.normalize.baseline) is None:
             return
+        baseline = study.sweeps().get(baseline, (baseline,))[0]
         for task in study.tasks:
             needed = {i for agent in study.agents_on(task) for i in self.instances(task, agent)}
             if task not in study.tasks_of(baseline) or needed - {*self.instances(task, baseline)}:
                 raise GengapError(
                     f"the baseline {baseline!r} must run on every instance of {task} that another "
                     "agent runs on: see its `tasks` and `budget`"
+                )
+
+    def _check_split(self, task: str) -> None:
+        if not (family := self.families[task]).validation:
+            return
+        agents = {name: self.study.agents[name] for name in self.study.agents_on(task)}
+        try:
+            family.part(TEST)
+            if any(x.member_of and x.member_of.select for x in agents.values()):
+                family.part(VALIDATION)
+        except GengapError as error:
+            raise GengapError(f"family {task}: {error}") from None
+        for name, agent in agents.items():
+            if getattr(agent, "train_on", None) == "each":
+                raise GengapError(
+                    f"agents.{name}: train_on: each would train on the test instances of {task}, "
+                    "which its split keeps from all training: give the agent a task without a split"
                 )
 
     def _check_record(self) -> None:

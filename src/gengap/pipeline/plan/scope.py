@@ -28,6 +28,8 @@ def scope_of(design: Design) -> Scope:
             for name, agent in study.agents.items()
             if isinstance(agent, TrainedAgent) and agent.snapshots
         },
+        sweeps=study.sweeps(),
+        selected=tuple(study.selected()),
         curves=bool(design.trained_runs),
         recorded=design.recorded,
     )

@@ -100,7 +100,7 @@ class ResultsFolder:
     def write(
         self, analysis: Analysis, style: Style, title: str, provenance: Mapping[str, str]
     ) -> None:
-        evidence = analysis.returns
+        evidence = analysis.given
         frames = {name: x for name in FRAMES if (x := getattr(evidence, name)) is not None}
         self.check(analysis.scope, analysis.settings, frames)
         gathered, tables, report = self._results(analysis.scope, analysis.settings, frames)
