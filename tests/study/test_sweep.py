@@ -79,3 +79,21 @@ def test_a_requirement_on_a_sweep_holds_for_all_its_agents_and_a_baseline_must_b
 def test_wrong_use_is_refused(keys, message):
     with pytest.raises(GengapError, match=message):
         study(SAC | keys)
+
+
+@pytest.mark.parametrize(
+    ("agent", "rest", "message"),
+    [
+        ({"select": True}, {"seeds": [0, 1]}, "nothing to choose from"),
+        ({"select": "best", "snapshots": [10]}, {}, "expected true or false"),
+        ({"select": True, "sweep": {"tau": [0.1, 0.2]}}, {}, "needs two seeds"),
+        (
+            {"select": True, "snapshots": [10]},
+            {"seeds": [0, 1], "explore": {"min_ratio": 0.9}},
+            "play only the last policy",
+        ),
+    ],
+)
+def test_a_selection_that_cannot_be_made_is_refused(agent, rest, message):
+    with pytest.raises(GengapError, match=message):
+        study(SAC | agent, **rest)

@@ -43,4 +43,4 @@ class Evidence:
             return frame[inside]
 
         frames = {name: getattr(self, name) for name in ("episodes", "transfer", "snapshots")}
-        return replace(self, **{name: kept(x) for name, x in frames.items() if x is not None})  # type: ignore[arg-type]
+        return replace(self, **{name: kept(x) for name, x in frames.items() if x is not None})

@@ -26,9 +26,10 @@ class Split(Section):
         from the number of a `sampled` instance, since a larger sample starts with the smaller one,
         and otherwise from its values. Most agents train on nominal, so that is never a test.
         """
-        start, home = random.Random(self.seed).random(), _place(family.points[family.nominal])
+        start = random.Random(self.seed).random()
+        home = _place(family.points[family.nominal], self.seed)
         places = {
-            number: number * _TURNS[0] if sampled else _place(point) - home
+            number: number * _TURNS[0] if sampled else _place(point, self.seed) - home
             for number, point in family.points.items()
         }
         return [
@@ -38,15 +39,15 @@ class Split(Section):
         ]
 
 
-def _place(point: Mapping[str, Level]) -> float:
-    return sum(_turned(name, value) for name, value in point.items())
+def _place(point: Mapping[str, Level], seed: int) -> float:
+    return sum(_turned(name, value, seed) for name, value in point.items())
 
 
-def _turned(name: str, value: Level) -> float:
+def _turned(name: str, value: Level, seed: int) -> float:
     """Each decimal digit turns the circle by its own step, so neighbours in a grid lie apart."""
     if isinstance(value, str):
-        return random.Random(f"{name} {value}").random()
+        return random.Random(f"{seed} {name} {value}").random()
     negative, digits, exponent = Decimal(f"{value:.12g}").as_tuple()
-    first = int(exponent) + sum(name.encode())
+    first = int(exponent) + sum(name.encode()) + seed
     turn = sum(x * _TURNS[(first + i) % len(_TURNS)] for i, x in enumerate(reversed(digits)))
     return -turn if negative else turn

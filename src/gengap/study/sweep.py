@@ -58,8 +58,9 @@ def _sweep(name: str, agent: dict[str, Any]) -> dict[str, Any]:
     """The fields of a `Sweep`. A label that names a swept value does not fit all members."""
     if not isinstance(select := agent.get("select", False), bool):
         raise GengapError(f"agents.{name}.select: expected true or false, not {select!r}")
-    label = None if _PLACEHOLDER.search(str(agent.get("label"))) else agent.get("label")
-    return {"name": name, "select": select, "label": label, "color": agent.get("color")}
+    look = {key: x for key in ("label", "color") if (x := agent.get(key))}
+    plain = {key: x for key, x in look.items() if not _PLACEHOLDER.search(str(x))}
+    return plain | {"name": name, "select": select}
 
 
 def _unswept(name: str, agent: dict[str, Any]) -> dict[str, Any]:

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 
 from gengap.analysis.core.analysis import Analysis
-from gengap.analysis.core.runs import stack
+from gengap.analysis.core.runs import Runs, stack
 from gengap.analysis.core.standings import BEST, NOISE, REAL, UNTESTED, nominal_score, overall_score
 from gengap.analysis.core.table import table
 from gengap.analysis.stats.statistics import ranks
 from gengap.analysis.tables.comparisons import comparisons_table
+
+LUCKY = "the best of its sweep, so too high on average"
 
 
 @table(
@@ -31,6 +33,7 @@ def overall_table(analysis: Analysis) -> pd.DataFrame:
         nominal_ranks = ranks(sign * nominal)
         family_ranks = ranks(sign * np.array([score.value for score in scores]))
         leaders = [field[place].agent for place in np.flatnonzero(family_ranks == 1)]
+        lucky = _best_of_sweeps(analysis, field, family_ranks)
         for place, score in enumerate(scores):
             runs, (low, high), by_seed = score.runs, score.interval(), score.over_seeds.scores
             found = reversals.get((runs.task, runs.agent), set())
@@ -40,6 +43,7 @@ def overall_table(analysis: Analysis) -> pd.DataFrame:
             rows.append(
                 runs.rows(
                     "the interval leaves out seed noise" * (runs.estimated and not several),
+                    LUCKY * (runs.agent in lucky),
                     nominal=nominal[place],
                     overall=score.value,
                     low=low,
@@ -58,6 +62,12 @@ def overall_table(analysis: Analysis) -> pd.DataFrame:
     columns = "task agent nominal overall low high nominal_rank rank reversal train_on runs"
     table = stack(rows, f"{columns} estimated note best faults lowest_seed highest_seed")
     return table.astype({"nominal_rank": "Int64", "rank": "Int64"})
+
+
+def _best_of_sweeps(analysis: Analysis, field: list[Runs], places: np.ndarray) -> set[str]:
+    ranked = pd.Series(places, [runs.agent for runs in field], float).dropna()
+    sweeps = (ranked[ranked.index.isin(members)] for members in analysis.scope.sweeps.values())
+    return {agent for own in sweeps if len(own) > 1 for agent in own.index[own == own.min()]}
 
 
 def _first_of(found: set, *verdicts: str) -> str:

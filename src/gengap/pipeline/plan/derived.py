@@ -35,14 +35,15 @@ _NO_RESULT = {"label", "color", "gpu", "threads", "checkpoint_seconds", "runs_pe
 def study_digests(study: Study) -> dict[str, str]:
     """Digests of what a study says about its runs and their analysis, and of gengap's mends."""
     idle = {
-        "agents": {"__all__": _NO_RESULT},
+        "agents": {"__all__": {*_NO_RESULT, "member_of"}},
         "families": {"__all__": {"parameters": {"__all__": {"label", "unit"}}}},
         "evaluation": {"jobs", "threads"},
         **dict.fromkeys(["analysis", "figures", "runs_per_job"], True),
     }
     runs = study.model_dump(mode="json", exclude_defaults=True, exclude=idle)  # type: ignore[arg-type]
     mends = {name: revision.number for name, revision in REVISIONS.items()}
-    parts = {"runs": runs, "analysis": study.analysis.stated(), "mends": mends}
+    selected = {"select": sorted(study.selected())} if study.selected() else {}
+    parts = {"runs": runs, "analysis": study.analysis.stated() | selected, "mends": mends}
     return {name: fingerprint(part) for name, part in parts.items()}
 
 

@@ -10,6 +10,7 @@ from gengap.report.findings import (
     requirements,
     robots,
     searches,
+    selection,
     tested,
 )
 from gengap.report.view import View
@@ -25,6 +26,7 @@ OF_A_SEARCH: Topics = {
 OF_A_TASK: Topics = {
     "What was tested": tested.on_task,
     "Which to prefer": preference.on_task,
+    "Held out and chosen": selection.on_choices,
     "Where it breaks": breaks.on_task,
     "How it moves": robots.motion,
     **OF_A_SEARCH,
@@ -38,6 +40,7 @@ WITHOUT_A_STUDY: Topics = {
 OF_SEVERAL_TASKS: Topics = {
     "What was tested": tested.over_tasks,
     "Which to prefer": preference.over_tasks,
+    "Held out and chosen": selection.on_choices,
     "Where it breaks": breaks.over_tasks,
     "What passes": searches.over_tasks,
     "Take care": caveats.screening_over_tasks,
@@ -77,6 +80,7 @@ def answer(view: View) -> Answer:
         topics = WITHOUT_A_STUDY
     said = {heading: list(say(view)) for heading, say in topics.items()}
     preferred = preference.headline(view) if view.scope.scored else ""
+    preferred += selection.lucky_leader(view) if preferred else ""
     headline = preferred or searches.headline(view) or breaks.headline(view)
     tasks = [view] if view.is_task else view.tasks
     doubts = [text for task in tasks for text in no_better_than_nothing(task)]
