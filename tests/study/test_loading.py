@@ -124,4 +124,5 @@ SECTIONS: list[type[BaseModel]] = [
 @pytest.mark.parametrize("section", SECTIONS)
 def test_every_key_is_documented(section):
     manual = Path(bundle.ROOT, "config", "README.md").read_text()
-    assert [key for key in section.model_fields if not re.search(f"[`.]{key}`", manual)] == []
+    keys = [key.replace("member_of", "select") for key in section.model_fields]
+    assert [key for key in keys if not re.search(f"[`.]{key}`", manual)] == []

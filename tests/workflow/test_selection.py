@@ -35,7 +35,7 @@ def test_the_report_has_one_agent_on_the_test_instances(done):
     assert (row.agent, row.overall) == ("tuned", pytest.approx(tests["return"].mean()))
     chosen = pd.read_csv(done.path / "results/chosen/tables/selection.csv")
     assert chosen["chosen"].tolist() == ["tuned-learning_rate-0.01"] * 2
-    assert "Tuned (learning_rate 0.01) for 2 seeds" in str(results)
+    assert "Tuned (learning_rate 0.01) for 2 seeds" in " ".join(str(results).split())
     assert "test instances alone" in (done.path / "results/chosen/report.html").read_text()
 
 
@@ -55,4 +55,4 @@ def test_without_select_nothing_is_trained_again_and_the_best_is_called_lucky(do
     plain.run("tables")
     results = gengap.load(done.path / "results/chosen")
     assert results.tables["overall"].set_index("rank")["note"].str.contains("too high")[1]
-    assert "winner's luck" in str(results)
+    assert "winner's luck" in " ".join(str(results).split())
