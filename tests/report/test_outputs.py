@@ -27,7 +27,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("unit", "word"), [(None, "missing"), (np.nan, "diverged")])
 def test_with_no_usable_run_everything_still_draws_and_says_why(everything, tmp_path, unit, word):
     analysis = everything(unit)
-    study, axes = View(analysis), Figure().add_subplot()
+    study = View(analysis)
     outputs.write_tables(analysis, tmp_path)
     outputs.write_latex(study, tmp_path)
     assert {path.stem for path in (tmp_path / "tables").iterdir()} == set(TABLES)
@@ -35,8 +35,7 @@ def test_with_no_usable_run_everything_still_draws_and_says_why(everything, tmp_
     assert word in (tmp_path / "tables/metrics.tex").read_text()
     for declared in FIGURES.values():
         for part in canvas.parts_of(declared, study)[:1]:
-            canvas.draw(axes, part, part.panels[0], 3, FigureSettings())
-            axes.clear()
+            canvas.draw(Figure(), part, part.panels[0], 3, FigureSettings())
             if declared.table.name in ("overall", "by_parameter", "risk"):
                 assert word in " ".join(part.notes), declared.name
     assert all(answer(view).headline for view in [study, *study.tasks])

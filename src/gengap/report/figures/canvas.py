@@ -10,14 +10,18 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib.style
-from matplotlib.axes import Axes
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.transforms import offset_copy
 
 from gengap.files import atomic
+from gengap.report.figures import font
 from gengap.report.figures.catalog import FIGURES
 from gengap.report.figures.figure import Figure as Declared
+from gengap.report.figures.layout import CHARACTER, LINE, Cell, arrange
 from gengap.report.figures.plot import GREY, Panel, Plot
+from gengap.report.figures.ticks import draw_ticks_quickly
 from gengap.report.view import View
 from gengap.report.words import listed, shorten
 from gengap.spec.style import FigureSettings
@@ -27,9 +31,7 @@ MAX_PANELS = 64
 MAX_ROWS = 45
 MAX_NOTES = 12
 _MARGIN = 7
-"""About what titles and labels add to a panel's width and height, in font sizes."""
-_CHARACTER = 0.58
-"""The mean width of a character, in font sizes."""
+"""About what labels add to a panel's width, in font sizes."""
 
 
 @dataclass(frozen=True)
@@ -68,70 +70,63 @@ def parts_of(declared: Declared, study: View) -> list[Part]:
 def plot(name: str, study: View) -> Figure:
     """The figure as it is saved: a grid of panels under one legend, and notes below."""
     style, parts = study.style.figures, parts_of(FIGURES[name], study)
-    cells = [(part, panel) for part in parts for panel in part.panels]
-    cells = cells or [(Part(study, [], False, []), Panel(lambda plot: None))]
-    columns = min(len(cells), style.columns or _columns(parts))
-    width = style.panel_width * (1.5 if len(cells) == 1 and not style.columns else 1)
-    sizes = [cell_size(panel, style, width) for _, panel in cells]
-    heights = [max(y for _, y in sizes[i : i + columns]) for i in range(0, len(sizes), columns)]
-    across, em = sizes[0][0] * columns, style.font_size / 72
+    panels = [(part, panel) for part in parts for panel in part.panels]
+    panels = panels or [(Part(study, [], False, []), Panel(lambda plot: None))]
+    columns = min(len(panels), style.columns or _columns(parts))
+    width = style.panel_width * (1.5 if len(panels) == 1 and not style.columns else 1)
+    across, em = columns * outer_width(width, style), style.font_size / 72
 
     with styled(style):
-        figure = Figure(layout="constrained")
-        grid = figure.add_gridspec(len(heights), columns, height_ratios=heights)
-        plots = [
-            draw(figure.add_subplot(grid[number]), part, panel, width, style)
-            for number, (part, panel) in enumerate(cells)
-        ]
-        keys = legend(plots)
+        figure = Figure()
+        cells = [draw(figure, part, panel, width, style) for part, panel in panels]
+        keys = legend([cell.plot for cell in cells])
         labels = [shorten(label, 40) for label in keys]
-        entry = em * (4 + _CHARACTER * max(map(len, labels), default=0))
-        lines = math.ceil(len(keys) / max(1, int(across / entry)))
-        if keys:
-            samples = [Line2D([], [], **look) for look in keys.values()]
-            per_line = math.ceil(len(keys) / lines)
-            figure.legend(samples, labels, loc="outside upper center", ncols=per_line)
+        lines = _legend_lines(labels, across / em)
         notes = list(dict.fromkeys(note for part in parts for note in part.notes))
         if len(notes) > MAX_NOTES:
             notes[MAX_NOTES - 1 :] = [f"And {len(notes) - MAX_NOTES + 1} more: see the CSV."]
-        fit = int(across / (0.85 * _CHARACTER * em))
+        fit = int(across / (0.85 * CHARACTER * em))
         footnote = [line for note in notes for line in _wrap(note, fit, 4)]
+        ends = em * (1.55 * lines + 0.5 * bool(lines)), em * (len(footnote) + 0.6) * bool(footnote)
+        arrange(figure, cells, columns, across / columns, em, ends)
+        if keys:
+            samples = [Line2D([], [], **look) for look in keys.values()]
+            figure.legend(samples, labels, loc="upper center", ncols=math.ceil(len(keys) / lines))
         if footnote:
-            figure.supxlabel("\n".join(footnote), x=0.01, ha="left", size="small", color=GREY)
-        figure.set_size_inches(across, sum(heights) + em * (1.5 * lines + len(footnote) + 2))
-        settle(figure)
+            text, inches = "\n".join(footnote), figure.dpi_scale_trans
+            figure.text(em, em / 2, text, transform=inches, va="bottom", size="small", color=GREY)
     return figure
 
 
 def save(figure: Figure, style: FigureSettings, stem: Path) -> None:
     with styled(style):
-        for suffix, metadata in ((".png", {}), (".pdf", {"CreationDate": None})):
-            with atomic(stem.with_suffix(suffix)) as temporary:
-                figure.savefig(temporary, dpi=style.dpi, metadata=metadata)
+        draw_ticks_quickly(figure)
+        with atomic(stem.with_suffix(".png")) as temporary:
+            figure.savefig(temporary, dpi=style.dpi, pil_kwargs={"compress_level": 2})
+        with atomic(stem.with_suffix(".pdf")) as temporary:
+            figure.savefig(temporary, dpi=style.dpi, metadata={"CreationDate": None})
 
 
-def settle(figure: Figure) -> None:
-    """Lay a figure out once. Left on, the engine would draw it twice for every file."""
-    if engine := figure.get_layout_engine():
-        engine.execute(figure)
-    figure.set_layout_engine(None)
+def outer_width(width: float, style: FigureSettings) -> float:
+    """A panel's width in inches with its labels, for axes about `width` wide."""
+    return width + _MARGIN * style.font_size / 72
 
 
-def cell_size(panel: Panel, style: FigureSettings, width: float) -> tuple[float, float]:
-    """A panel's size in inches with its titles and labels, for axes about `width` wide."""
-    em = style.font_size / 72
-    lines = panel.height or 2.9 * min(len(panel.rows), MAX_ROWS) + bool(panel.rows)
-    height = em * lines or style.panel_height * (width / style.panel_width) ** 0.7
-    return width + em * _MARGIN, height + em * (_MARGIN - 1.5 + bool(panel.subtitle))
-
-
-def draw(axes: Axes, part: Part, panel: Panel, width: float, style: FigureSettings) -> Plot:
+def draw(
+    figure: Figure,
+    part: Part,
+    panel: Panel,
+    width: float,
+    style: FigureSettings,
+    tips: bool = False,
+) -> Cell:
     """The one place where a panel is drawn, for the page as for the files."""
-    size = style.font_size
-    fit = int(72 * width / (_CHARACTER * size))
-    plot = Plot(axes, part.view)
-    axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
-    axes.set(xlabel=shorten(panel.xlabel, fit + 8), ylabel="\n".join(_halves(panel.ylabel)))
+    size, axes = style.font_size, figure.add_axes((0, 0, 1, 1))
+    fit = int(72 * width / (CHARACTER * size))
+    plot = Plot(axes, part.view, tips=[] if tips else None)
+    axes.locator_params(nbins=6, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3)
+    axes.set_xlabel(shorten(panel.xlabel, fit + 8))
+    axes.set_ylabel("\n".join(_halves(panel.ylabel)))
     panel.draw(plot)
     if not axes.has_data():
         axes.text(0.5, 0.5, "no result", transform=axes.transAxes, ha="center", va="center")
@@ -140,16 +135,18 @@ def draw(axes: Axes, part: Part, panel: Panel, width: float, style: FigureSettin
         axes.set(ylim=(len(rows) - 0.65, -0.65), yticks=[])
         axes.spines["left"].set_visible(False)
         for y, label in enumerate(rows):
-            text = shorten(label, fit + 12)
-            axes.text(0, y - 0.24, text, transform=axes.get_yaxis_transform(), in_layout=False)
+            axes.text(0, y - 0.24, shorten(label, fit + 12), transform=axes.get_yaxis_transform())
 
-    title = ": ".join(filter(None, [part.view.task, panel.about])) + " (estimate)" * part.estimated
-    subtitle = _wrap(panel.subtitle, int(fit / 0.85), 3)
-    pad = size * (0.6 + 1.05 * len(subtitle))
-    axes.set_title("\n".join(_wrap(title, fit - 4, 2)), loc="left", pad=pad)
-    small: dict[str, Any] = {"size": "small", "color": GREY, "va": "bottom", "in_layout": False}
-    axes.annotate("\n".join(subtitle), (0, 1), (0, 3), "axes fraction", "offset points", **small)
-    return plot
+    name = ": ".join(filter(None, [part.view.task, panel.about])) + " (estimate)" * part.estimated
+    title, subtitle = _wrap(name, fit - 4, 2), _wrap(panel.subtitle, int(fit / 0.85), 3)
+    pad = 0.6 + 1.05 * len(subtitle)
+    axes.set_title("\n".join(title), loc="left", pad=size * pad)
+    if subtitle:
+        place = offset_copy(axes.transAxes, figure, y=3, units="points")
+        axes.text(0, 1, "\n".join(subtitle), transform=place, size="small", c=GREY, va="bottom")
+    lines = panel.height or 2.9 * len(rows) + bool(rows)
+    height = lines * size / 72 or style.panel_height * (width / style.panel_width) ** 0.7
+    return Cell(plot, height, above=pad + 1.1 * LINE * len(title))
 
 
 def legend(plots: Sequence[Plot]) -> dict[str, dict[str, Any]]:
@@ -163,6 +160,8 @@ def styled(style: FigureSettings, **more: Any) -> AbstractContextManager[None]:
     settings = {
         "text.parse_math": False,  # A name such as $x^$ is text.
         "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
+        "font.family": font.families(),
+        "text.hinting": "no_hinting",
         "font.size": style.font_size,
         "axes.titlesize": 1.1 * style.font_size,  # A bold title would double a PDF's time.
         "axes.titley": 1,  # Matplotlib would otherwise search for a place at every draw.
@@ -170,6 +169,7 @@ def styled(style: FigureSettings, **more: Any) -> AbstractContextManager[None]:
         "axes.spines.right": False,
         "axes.linewidth": 0.6,
         "axes.grid": True,
+        "axes.formatter.limits": (-99, 99),  # A common factor would stand apart from its ticks.
         "axes.axisbelow": True,
         "axes.formatter.useoffset": False,
         "axes.unicode_minus": False,  # The tables have a plain minus too.
@@ -180,9 +180,8 @@ def styled(style: FigureSettings, **more: Any) -> AbstractContextManager[None]:
         "lines.linewidth": 1.3,
         "lines.markersize": 5,
         "legend.frameon": False,
-        "legend.columnspacing": 1.2,
-        "figure.constrained_layout.w_pad": 0.08,
-        "figure.constrained_layout.h_pad": 0.06,
+        "legend.columnspacing": 1.1,
+        "legend.handletextpad": 0.5,
     }
     return matplotlib.style.context(["default", settings | more])
 
@@ -195,6 +194,15 @@ def _columns(parts: Sequence[Part]) -> int:
     if len(counts) > 1 and len(set(counts)) == 1 and 1 < counts[0] <= 4:
         return counts[0]
     return {4: 2, 5: 3, 6: 3, 9: 3}.get(sum(counts), 4)
+
+
+def _legend_lines(labels: list[str], room: float) -> int:
+    """The fewest lines in which the legend's columns fit into `room` font sizes."""
+    for lines in range(1, len(labels)):
+        columns = np.array_split(list(map(len, labels)), math.ceil(len(labels) / lines))
+        if sum(3.6 + CHARACTER * column.max() for column in columns) <= room:
+            return lines
+    return len(labels)
 
 
 def _halves(label: str) -> list[str]:

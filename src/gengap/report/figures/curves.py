@@ -1,6 +1,7 @@
 """Figures with a curve per agent or method: the two profiles, budgets and training."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,12 @@ from gengap.analysis.tables.budgets import THIS_PLAN, approximation_by_task_tabl
 from gengap.analysis.tables.family import profile_table, threshold_profile_table
 from gengap.analysis.tables.marginals import learning_curves_table
 from gengap.report.figures.figure import figure
-from gengap.report.figures.plot import GREY, MAX_MARKERS, Panel, Plot
+from gengap.report.figures.plot import GREY, MAX_MARKERS, Panel, Plot, thinned
 from gengap.report.view import View
 from gengap.report.words import counted, number, percent
 
 _BARS: dict[str, Any] = {"color": "#dddddd", "lw": 7, "solid_capstyle": "butt"}
-_CUMULATIVE: dict[str, Any] = {"color": GREY, "ls": "--", "lw": 0.9}
+_CUMULATIVE: dict[str, Any] = {"color": "k", "ls": (0, (3, 3)), "lw": 0.8}
 _METHODS: dict[str, tuple[str, dict[str, Any]]] = {  # Colours are kept for agents.
     "with_replacement": ("M1 with replacement", {"color": "#999", "ls": ":", "marker": "v"}),
     "without_replacement": ("M2 without replacement", {"color": "#999", "ls": "--", "marker": "^"}),
@@ -36,27 +37,20 @@ def profile(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     """Figure 2 of the families paper."""
     rows = rows.dropna(subset="order")
     fullest = max((own for _, own in rows.groupby("agent")), key=len, default=rows)
+    fullest = thinned(fullest, "order")
 
     def draw(plot: Plot) -> None:
         if rows.empty:
             return
         axes, frame = plot.axes, plot.axes.get_xaxis_transform()
         x, p = fullest["order"].to_numpy(float), fullest["weight"].to_numpy(float)
-        bar = (
-            [0, 1, 1, 0] if x[-1] <= MAX_MARKERS else [1, 1, 1, 1]
-        )  # Many bars leave no room for gaps.
+        # Many bars leave no room for gaps.
+        bar = [0, 1, 1, 0] if x[-1] <= MAX_MARKERS else [1, 1, 1, 1]
         sides, heights = np.add.outer(x, [-0.4, -0.4, 0.4, 0.4]), np.outer(0.3 * p / p.max(), bar)
-        axes.fill_between(
-            sides.ravel(),
-            heights.ravel(),
-            color=_BARS["color"],
-            lw=0,
-            transform=frame,
-            rasterized=len(x) > 500,
-        )
-        axes.plot(
-            [0, *x], [0, *fullest["cumulative_weight"] / 1.05], transform=frame, **_CUMULATIVE
-        )
+        axes.fill_between(sides.ravel(), heights.ravel(), fc=_BARS["color"], transform=frame)
+        running = [0, *fullest["cumulative_weight"] / 1.05]
+        axes.plot([0, *x], running, transform=frame, zorder=3, **_CUMULATIVE)
+        plot.room_right = 3.2
         for level in (0, 0.5, 1):
             axes.text(
                 1.02,
@@ -67,7 +61,8 @@ def profile(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
                 size="small",
                 transform=axes.transAxes,
             )
-        for agent, own in rows.groupby("agent", sort=False):
+        for agent, every in rows.groupby("agent", sort=False):
+            own = thinned(every, "cumulative_score")
             tips = (
                 f"{view.scored(row.cumulative_score, 4)} after "
                 f"{percent(row.cumulative_weight)} of the family"
@@ -77,7 +72,7 @@ def profile(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
                 agent,
                 [0, *own["order"]],
                 [0, *own["cumulative_score"]],
-                ["0", *tips],
+                chain(["0"], tips),
                 markevery=[-1],
             )
         plot.key("probability of the instance", **_BARS)
@@ -103,12 +98,15 @@ def threshold_profile(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     def draw(plot: Plot) -> None:
         plot.cover("x", rows["threshold"], within=view.possible_scores)
         left, right = plot.axes.get_xlim()
-        for agent, own in rows.groupby("agent", sort=False):
+        for agent, every in rows.groupby("agent", sort=False):
+            own = thinned(every, "threshold")
             x, y = [left, *own["threshold"], right], [1, *own["probability"], 0]
             plot.curve(agent, x, y, drawstyle="steps-post", markevery=[len(x) // 2])
-            for row in own.itertuples():
-                text = f"{percent(row.probability)} above {view.scored(row.threshold, 4)}"
-                plot.tip(row.threshold, row.probability, f"{view.agent(agent)}: {text}")
+            tips = (
+                f"{view.agent(agent)}: {percent(share)} above {view.scored(score, 4)}"
+                for score, share in zip(x[1:-1], y[1:-1], strict=True)
+            )
+            plot.tip_each(x[1:-1], y[1:-1], tips)
         plot.axes.yaxis.set_major_formatter(PercentFormatter(1))
 
     yield Panel(draw, view.directed(view.score), "share of the family above")
@@ -148,7 +146,8 @@ def learning_curves(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     """Figures 4 and 9 of the metrics paper."""
 
     def draw(plot: Plot) -> None:
-        for agent, own in rows.groupby("agent", sort=False):
+        for agent, every in rows.groupby("agent", sort=False):
+            own = thinned(every, "return", "min", "max")
             points = zip(own["step"], own["return"], strict=True)
             tips = (f"{number(value, 4)} after {number(step)} steps" for step, value in points)
             plot.curve(agent, own["step"], own["return"], tips, markevery=[-1])

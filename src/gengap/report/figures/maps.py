@@ -1,6 +1,6 @@
 """Figures in which colour is the score."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -39,11 +39,11 @@ def heatmaps(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
 
     def draw(plot: Plot, agent: str, x: str, y: str, cells: pd.DataFrame) -> None:
         across, up = view.positions(x, cells["x_value"]), view.positions(y, cells["y_value"])
-        tips = [
+        tips = (
             f"{view.scored(row.score, 4)} at {view.setting(x, row.x_value)}, "
             f"{view.setting(y, row.y_value)}"
             for row in cells.itertuples()
-        ]
+        )
         logs = view.axis(x).log, view.axis(y).log
         if _paint(plot, across, up, cells["score"], tips, colors, f"mean {view.score}", logs):
             _outline(plot, view.trained_range(agent, x), view.trained_range(agent, y))
@@ -75,10 +75,10 @@ def boundary(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     def draw(plot: Plot, cells: pd.DataFrame, column: str) -> None:
         x, y = cells["x_parameter"].iloc[0], cells["y_parameter"].iloc[0]
         across, up = view.positions(x, cells["x"]), view.positions(y, cells["y"])
-        tips = [
+        tips = (
             f"{percent(round(chance, 2))} at {view.setting(x, at)}, {view.setting(y, height)}"
             for chance, at, height in zip(cells[column], cells["x"], cells["y"], strict=True)
-        ]
+        )
         logs = view.axis(x).log, view.axis(y).log
         _paint(plot, across, up, cells[column], tips, colors, "chance of passing", logs)
         _mark_nominal(plot, x, y)
@@ -114,11 +114,11 @@ def transfer(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     def draw(plot: Plot, cells: pd.DataFrame) -> None:
         sides = {"x": cells["instance"], "y": cells["trained_on"]}
         shown = {side: pd.Index(names).intersection(own, sort=False) for side, own in sides.items()}
-        tips = [
+        tips = (
             f"{view.returned(value, 4)}: trained at {view.instance(on)}, "
             f"played at {view.instance(at)}"
             for on, at, value in zip(sides["y"], sides["x"], cells["return"], strict=True)
-        ]
+        )
         across, up = (shown[side].get_indexer(own) for side, own in sides.items())
         if _paint(plot, across, up, cells["return"], tips, colors, f"mean {view.measure}"):
             for side, instances in shown.items():
@@ -149,7 +149,7 @@ def _paint(
     x: np.ndarray,
     y: np.ndarray,
     values: pd.Series,
-    tips: list[str],
+    tips: Iterable[str],
     colors: ScalarMappable,
     label: str,
     logs: tuple[bool, bool] = (False, False),
@@ -167,7 +167,10 @@ def _paint(
     mesh = axes.pcolormesh(
         *edges, grid, ec="face", lw=0.2, rasterized=grid.size > _MOST_SHAPES, **look
     )
-    bar = axes.figure.colorbar(mesh, ax=axes, ticks=MaxNLocator(4), pad=0.02, fraction=0.05)
+    beside = axes.inset_axes((1.03, 0, 0.04, 1))
+    bar = axes.figure.colorbar(mesh, cax=beside, ticks=MaxNLocator(4))
+    digits = max(map(len, bar.formatter.format_ticks(list(bar.get_ticks()))))
+    plot.room_right = 4.2 + 0.6 * digits
     bar.set_label(shorten(label, 28))
     if bar.solids:
         bar.solids.set_edgecolor("face")  # A PDF would otherwise show seams.
@@ -175,9 +178,7 @@ def _paint(
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())  # No later mark may widen the map.
     if grid.isna().any(axis=None):
         plot.key("no score", color=_NO_SCORE, lw=7, solid_capstyle="butt")
-    for at, height, value, text in zip(x, y, values, tips, strict=True):
-        if pd.notna(value):
-            plot.tip(at, height, text)
+    plot.tip_each(np.where(values.notna(), x, np.nan), y, tips)
     return True
 
 

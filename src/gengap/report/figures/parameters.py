@@ -10,7 +10,7 @@ import pandas as pd
 from gengap.analysis.core.conditions import any_family, with_nominal
 from gengap.analysis.tables.marginals import AT_NOMINAL, AVERAGED, INSTANCE, by_parameter_table
 from gengap.report.figures.figure import figure
-from gengap.report.figures.plot import GREY, MAX_MARKERS, Panel, Plot
+from gengap.report.figures.plot import GREY, MAX_MARKERS, Panel, Plot, thinned
 from gengap.report.view import View
 from gengap.report.words import listed, number, shorten
 
@@ -131,7 +131,8 @@ def _draw(plot: Plot, name: str, rows: pd.DataFrame, column: str, spread: pd.Dat
     view, joined = plot.view, not plot.view.axis(name).categorical
     size = view.size("return") if column in ("return", "difference") else 10
     agents = list(rows["agent"].unique())
-    for place, (agent, own) in enumerate(rows.groupby("agent", sort=False)):
+    for place, (agent, every) in enumerate(rows.groupby("agent", sort=False)):
+        own = thinned(every, column, f"{column}_min", f"{column}_max")
         x, low, high = (
             view.positions(name, own["value"]),
             own[f"{column}_min"],

@@ -1,10 +1,12 @@
 """One panel of a figure, and the marks that several figures share."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
@@ -16,8 +18,8 @@ HOLLOW: dict[str, Any] = {"marker": "o", "mfc": "white", "ls": ""}
 NOMINAL_LINE: dict[str, Any] = {"color": GREY, "ls": ":", "lw": 1}
 MAX_MARKERS = 40
 """A curve of more points gets a marker on some of them only."""
-_DENSE = 1000
-"""A curve of more points is stored as pixels, which keeps its file small."""
+_STRETCHES = 200
+"""A long curve is cut into so many stretches, each about as wide as its line."""
 _LEAST_SPAN = 0.1
 """An axis spans at least this share of its values, so that what is flat looks flat."""
 
@@ -47,8 +49,10 @@ class Plot:
     view: View
     keys: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The legend: by label, the properties of a sample line."""
-    tips: list[tuple[float, float, str]] = field(default_factory=list)
-    """What the page shows when the pointer is near x and y."""
+    room_right: float = 0
+    """The room that marks need beyond the right edge, in font sizes."""
+    tips: list[tuple[float, float, str]] | None = None
+    """What the page shows when the pointer is near x and y. A file has none."""
 
     def key(self, label: str, **look: Any) -> None:
         """Name a mark in the legend. An agent of the same name keeps its own entry."""
@@ -59,8 +63,13 @@ class Plot:
         self.keys[self.view.agent(agent)] = self.view.look(agent)
 
     def tip(self, x: float, y: float, text: str) -> None:
-        if np.isfinite([x, y]).all():
-            self.tips.append((x, y, text))
+        self.tip_each([x], [y], [text])
+
+    def tip_each(self, x: Any, y: Any, texts: Iterable[str]) -> None:
+        """A generator of texts costs nothing where no tips are wanted."""
+        if self.tips is not None:
+            tips = zip(x, y, texts, strict=False)
+            self.tips += [tip for tip in tips if all(map(math.isfinite, tip[:2]))]
 
     def curve(self, agent: str, x: Any, y: Any, tips: Iterable[str] = (), **look: Any) -> None:
         """An agent's line, with a tip for each point."""
@@ -70,10 +79,9 @@ class Plot:
         look = self.view.look(agent) | {"ms": 3.5} | look
         every = 1 if len(x) <= MAX_MARKERS or look.get("ls") == "" else len(x) // 8
         look.setdefault("markevery", every)
-        self.axes.plot(x, y, rasterized=len(x) > _DENSE, **look)
+        self.axes.plot(x, y, **look)
         self.agent_key(agent)
-        for at, height, text in zip(x, y, tips, strict=False):
-            self.tip(at, height, f"{self.view.agent(agent)}: {text}")
+        self.tip_each(x, y, (f"{self.view.agent(agent)}: {text}" for text in tips))
 
     def band(
         self, agent: str, x: Any, low: Any, high: Any, label: str, joined: bool = True
@@ -82,7 +90,7 @@ class Plot:
         x, low, high = (np.asarray(each, float) for each in (x, low, high))
         if not (high > low).any():
             return
-        look = {"color": self.view.look(agent)["color"], "rasterized": len(x) > _DENSE}
+        look = {"color": self.view.look(agent)["color"]}
         if joined:
             self.axes.fill_between(x, low, high, alpha=0.16, lw=0, **look)
         else:
@@ -138,6 +146,16 @@ class Plot:
         if (value := self.view.nominal(name)) is not None:
             self.axes.axvline(self.view.positions(name, [value])[0], zorder=1, **NOMINAL_LINE)
             self.key("nominal value", **NOMINAL_LINE)
+
+
+def thinned(rows: pd.DataFrame, *columns: str) -> pd.DataFrame:
+    """The rows that shape a long curve: its ends, and each stretch's extremes in these columns."""
+    if len(rows) <= 5 * _STRETCHES:
+        return rows
+    kept, stretches = {0, len(rows) - 1}, np.array_split(np.arange(len(rows)), _STRETCHES)
+    for values in rows[list(columns)].fillna(np.inf).to_numpy(float).T:
+        kept |= {x[pick(values[x])] for x in stretches for pick in (np.argmin, np.argmax)}
+    return rows.iloc[sorted(kept)]
 
 
 def span(

@@ -211,7 +211,6 @@ def ranks(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
                         ha="center",
                         va="center",
                         size="small",
-                        in_layout=False,
                     )
                 plot.tip(
                     start + share / 2, y, f"{view.agent(agent)}, rank {rank}: {percent(share)}"

@@ -6,12 +6,15 @@ import re
 from typing import Any
 from xml.etree import ElementTree
 
+import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from gengap.report.figures import canvas
+from gengap.report.figures.layout import arrange
 from gengap.report.figures.plot import Panel, Plot
+from gengap.report.figures.ticks import draw_ticks_quickly
 from gengap.spec.style import FigureSettings
 
 MAX_TIPS = 400
@@ -31,9 +34,12 @@ class Painter:
     def panel(self, part: canvas.Part, panel: Panel, wide: bool = False) -> tuple[Markup, Plot]:
         width = self._style.panel_width * (1.35 if wide else 1)
         with canvas.styled(self._style):
-            figure = Figure(canvas.cell_size(panel, self._style, width), layout="constrained")
-            plot = canvas.draw(figure.add_subplot(), part, panel, width, self._style)
-            canvas.settle(figure)
+            figure = Figure()
+            cell = canvas.draw(figure, part, panel, width, self._style, tips=True)
+            outer, em = canvas.outer_width(width, self._style), self._style.font_size / 72
+            arrange(figure, [cell], 1, outer, em)
+            draw_ticks_quickly(figure)
+            plot = cell.plot
             tips = _tips(plot)
             name = ", ".join(filter(None, [plot.axes.get_title("left"), plot.axes.get_xlabel()]))
             about = {"role": "img", "aria-label": name, "tabindex": "0", "data-tips": tips}
@@ -85,10 +91,9 @@ class Painter:
 
 def _tips(plot: Plot) -> str:
     """The tooltips as JSON: x and y in the SVG's points from the top left, and the text."""
-    figure, tips = plot.axes.figure, plot.tips[:: 1 + len(plot.tips) // (MAX_TIPS + 1)]
-    rows = []
-    for x, y, text in tips:
-        across, up = plot.axes.transData.transform((x, y))
-        points = across * 72 / figure.dpi, (figure.bbox.height - up) * 72 / figure.dpi
-        rows.append([*(round(float(each), 1) for each in points), text])
+    figure, tips = plot.axes.figure, plot.tips or []
+    tips = tips[:: 1 + len(tips) // (MAX_TIPS + 1)]
+    pixels = plot.axes.transData.transform(np.reshape([tip[:2] for tip in tips], (-1, 2)))
+    points = (pixels * [1, -1] + [0, figure.bbox.height]) * 72 / figure.dpi
+    rows = [[*at, tip[2]] for at, tip in zip(points.round(1).tolist(), tips, strict=True)]
     return json.dumps(rows, ensure_ascii=False, separators=(",", ":"))
