@@ -1,5 +1,7 @@
 """The `gengap` command."""
 
+import atexit
+import gc
 import traceback
 import warnings
 from typing import Any
@@ -65,3 +67,6 @@ class _Commands(click.Group):
 @click.version_option(gengap.__version__)
 def main() -> None:
     """How much of an RL policy's performance survives when the world differs from training?"""
+    # Imports and figures make millions of objects that last. Collecting among them is wasted time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)

@@ -63,12 +63,12 @@ def _margins(cell: Cell, em: float) -> list[float]:
     across, up = (list(ticks_in_view(axis).values()) for axis in (axes.xaxis, axes.yaxis))
     left = _TICK + CHARACTER * max(map(len, up)) + 0.3 if up else 0
     bottom = _TICK + LINE * max(map(_lines, across)) if across else 0
-    for axis, at, shift in (
+    for axis, (x, y), shift in (
         (axes.xaxis, (0.5, 0), (0, -bottom)),
         (axes.yaxis, (0, 0.5), (-left, 0)),
     ):
         beyond = offset_copy(axes.transAxes, axes.get_figure(True), *(em * np.array(shift)))
-        axis.set_label_coords(*at, transform=beyond)
+        axis.set_label_coords(x, y, transform=beyond)
     last = CHARACTER * len(across[-1].partition("\n")[0]) / 2 if across else 0
     return [
         left + LINE * _lines(axes.get_ylabel()) + (_GAP if up else 1.2),

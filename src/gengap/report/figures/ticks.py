@@ -43,7 +43,8 @@ class _Ticks(Artist):
             line.set_data(*points[:: self._order])
             line.draw(renderer)
         for at, label in self._labels.items():
-            tick.label1.set_position((at, 0)[:: self._order])
+            x, y = (at, 0)[:: self._order]
+            tick.label1.set_position((x, y))
             tick.label1.set_text(label)
             tick.label1.draw(renderer)
         self._axis.label.draw(renderer)
