@@ -36,6 +36,8 @@ class _Commands(click.Group):
             with warnings.catch_warnings():
                 warnings.showwarning = lambda text, *_: click.echo(f"Warning: {text}", err=True)
                 return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # A reader such as `head` has seen enough, and click ends in silence.
         except (GengapError, OSError) as error:
             raise _Failure(str(error)) from None
         except (click.ClickException, click.exceptions.Exit, click.Abort):

@@ -13,6 +13,7 @@ from gengap.evaluation.table import empty_table
 from gengap.files import write_json, write_text
 from gengap.pipeline.monitor import status
 from gengap.pipeline.monitor.console import watch_study
+from gengap.pipeline.monitor.cost import Job, Work
 from gengap.pipeline.monitor.overview import Monitor
 from gengap.pipeline.monitor.owners import Owners
 from gengap.pipeline.monitor.status import MAX_LISTED, report
@@ -158,7 +159,8 @@ def test_long_lists_are_cut():
 def monitor_of(design, **options):
     """Each training is taken to cost 100 s, and each evaluation 10 s."""
     costs = {"train": 100, "evaluate": 10}
-    return Monitor(design, {(s, run): costs[s] for s in costs for run in design.runs}, **options)
+    jobs = [Job(stage, (run,), costs[stage]) for stage in costs for run in design.runs]
+    return Monitor(design, Work(jobs), **options)
 
 
 def test_the_time_left_follows_the_estimate_and_then_the_pace(monkeypatch):
@@ -173,6 +175,19 @@ def test_the_time_left_follows_the_estimate_and_then_the_pace(monkeypatch):
     clock[0] = 60_000
     assert monitor.look().seconds_left == pytest.approx(60_000, rel=0.25)
     assert monitor_of(design).look().seconds_left is None  # on a cluster, all are queued
+
+
+def test_one_training_s_speed_corrects_those_that_wait():
+    """The first run needs 7,200 s for its last three quarters, where 75 s were expected."""
+    monitor = monitor_of(design := design_of(), places=2)
+    with advance(design, design.runs[0]):
+        assert monitor.look().seconds_left == (7200 + 7 * 9600 + 8 * 10) / 2
+
+
+def test_the_time_left_is_at_least_the_longest_job_and_includes_the_report():
+    (run,) = (design := design_of(seeds=1)).runs
+    work = Work([Job("train", (run,), 100), Job("evaluate", (run,), 8, 4)], closing_seconds=5)
+    assert Monitor(design, work, places=16).look().seconds_left == 105
 
 
 def test_the_view_ignores_an_earlier_failure():

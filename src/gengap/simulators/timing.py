@@ -9,7 +9,9 @@ import numpy as np
 
 from gengap.simulators.actions import random_action
 from gengap.simulators.base import Controller, Point, World
+from gengap.simulators.build import build_world
 from gengap.simulators.rollout import Batch, in_groups, play_together
+from gengap.spec.family import Family
 from gengap.spec.simulators import Effort
 
 SLOTS = 16
@@ -50,6 +52,11 @@ def timed(world: World, point: Point, stated: Effort) -> Effort:
             step(slots[:1])
     episode_steps = first_end or max(length, stated.episode_steps)
     return stated._replace(step_seconds=step_seconds, episode_steps=episode_steps)
+
+
+def timed_family(family: Family) -> Effort:
+    """The effort at the family's nominal instance."""
+    return timed(build_world(family.world), family.points[family.nominal], family.effort)
 
 
 def timed_with_policy(

@@ -13,6 +13,7 @@ from gengap.spec.fields import Section
 from gengap.spec.job import Draw, Training
 from gengap.spec.picks import Picks
 from gengap.spec.remedies import Context, Curriculum, Observe, PolicyInput
+from gengap.spec.simulators import Effort
 from gengap.spec.split import TEST, VALIDATION
 from gengap.spec.world import WorldSpec
 
@@ -81,6 +82,13 @@ class Family(Section):
     def planned(self) -> tuple[Instance, ...]:
         """The instances that a budget picks; empty without a budget."""
         return tuple(self.plan.instances) if self.plan else ()
+
+    @property
+    def effort(self) -> Effort:
+        """The table's rate for its simulator, with the sizes that pre-flight found."""
+        if not self.sizes:
+            return self.world.effort
+        return self.world.effort._replace(observation_size=self.sizes[0], action_size=self.sizes[1])
 
     @property
     def sign(self) -> int:

@@ -68,10 +68,12 @@ class Reporter:
         self._bar.update(steps, self._note)
         if self._marks and now - self._written < FILE_SECONDS and not last:
             return
-        # The estimate uses the later half of this job, which has no warm-up and no compiling.
+        # The estimate uses the later half of this job, and never its first stretch, which has the
+        # warm-up and the compiling.
         self._marks.append((now, steps))
         then, before = self._marks[(len(self._marks) - 1) // 2]
-        left = (total - steps) * (now - then) / (steps - before) if steps > before else None
+        measured = len(self._marks) > 2 and steps > before
+        left = (total - steps) * (now - then) / (steps - before) if measured else None
         score = self._curve.latest()
         progress = Progress(steps, total, left, score)
         self._write(progress)

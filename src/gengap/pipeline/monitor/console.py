@@ -17,10 +17,10 @@ from typing import TextIO
 
 from gengap.pipeline.head import Head, run_snakemake
 from gengap.pipeline.monitor.cost import work_of
-from gengap.pipeline.monitor.overview import FINISHED, Monitor, Overview
+from gengap.pipeline.monitor.overview import Monitor, Overview
 from gengap.pipeline.monitor.owners import Owners
 from gengap.pipeline.monitor.session import Session
-from gengap.pipeline.monitor.status import last_error
+from gengap.pipeline.monitor.status import FINISHED, last_error
 from gengap.pipeline.monitor.view import LiveView
 from gengap.pipeline.plan.design import Design
 from gengap.pipeline.plan.jobs import STAGES, JobPlan

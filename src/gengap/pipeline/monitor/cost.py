@@ -8,8 +8,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 from random import Random
 from statistics import median
-from time import process_time
+from time import thread_time
 from timeit import Timer
+from typing import NamedTuple
 
 from gengap.pipeline.monitor.status import standing
 from gengap.pipeline.plan import resources
@@ -29,18 +30,37 @@ _MOST_TIMED = 32
 _TIMED_POINTS = 16
 """The most instances on which a policy is timed."""
 
-Work = dict[tuple[Stage, Run], float]
-"""Each run's share of its job's expected CPU seconds."""
+
+class Job(NamedTuple):
+    stage: Stage
+    runs: tuple[Run, ...]
+    seconds: float
+    """Its expected CPU time on this machine."""
+    threads: int = 1
+
+
+class Work(NamedTuple):
+    jobs: list[Job]
+    closing_seconds: float = 0
+    """The time of the tables and the report, which come after all jobs."""
 
 
 def work_of(packer: Packer) -> Work:
     """The expected work of the runs that have been given a job."""
-    work: Work = {}
+    design, slow, jobs = packer.design, _reference_work(9) / REFERENCE_SECONDS, []
     for stage in STAGES:
         for pack in packer.packs(stage, packer.assigned(stage)):
-            share = packer.needs(stage, pack.runs).seconds / len(pack.runs)
-            work |= {(stage, run): share for run in pack.runs}
-    return work
+            run, timed = pack.runs[0], design.timed.get(pack.runs[0].task)
+            sizer = _TimedPacker(design, _on_reference(timed, slow)) if timed else packer
+            seconds = slow * sizer.needs(stage, pack.runs).seconds
+            parts = design.study.evaluation.jobs if stage == "evaluate" else 1
+            jobs.append(Job(stage, pack.runs, parts * seconds, parts * packer.threads(stage, run)))
+    closing = resources.results(design.episode_count, len(design.study.tasks)).seconds
+    return Work(jobs, slow * closing * any(job.stage != "train" for job in jobs))
+
+
+def _on_reference(effort: Effort, slowness: float) -> Effort:
+    return effort._replace(step_seconds=effort.step_seconds / slowness)
 
 
 @dataclass(frozen=True)
@@ -99,8 +119,7 @@ class Estimate:
         design, stated = self._plan.design, self._plan.packer.effort(task)
         resolve_name(design.families[task].world.simulator.world)  # The forks share this import.
         work = partial(_time_policy, design.groups[task, agent][0], episodes) if agent else _time
-        effort = apart(partial(work, design, task, stated))
-        return effort._replace(step_seconds=effort.step_seconds / self._slowness)
+        return _on_reference(apart(partial(work, design, task, stated)), self._slowness)
 
     def _job(self, stage: Stage, pack: Pack) -> Cost:
         plan, run, count = self._plan, pack.runs[0], len(pack.runs)
@@ -136,7 +155,7 @@ def slowness(jobs: int) -> float:
 
 
 def _reference_work(times: int) -> float:
-    work = Timer("sorted(str(number * number) for number in range(20_000))", timer=process_time)
+    work = Timer("sorted(str(number * number) for number in range(20_000))", timer=thread_time)
     return median(work.repeat(times, 1))
 
 
@@ -151,12 +170,9 @@ class _TimedPacker(Packer):
 
 
 def _time(design: Design, task: str, stated: Effort) -> Effort:
-    from gengap.simulators.build import build_world
-    from gengap.simulators.timing import timed
+    from gengap.simulators.timing import timed_family
 
-    family = design.families[task]
-    point = family.points.get(family.nominal) or next(iter(family.points.values()))
-    return timed(build_world(family.world), point, stated)
+    return timed_family(design.families[task])
 
 
 def _time_policy(run: Run, episodes: int, design: Design, task: str, stated: Effort) -> Effort:

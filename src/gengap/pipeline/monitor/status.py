@@ -13,6 +13,7 @@ from gengap.store.records import MISSING
 from gengap.training.progress import Progress
 
 STATES = ("done", "to evaluate", "under way", "interrupted", "failed", "diverged", "waiting")
+FINISHED = ("done", "diverged")
 MAX_LISTED = 30
 """The most runs that are named under one heading."""
 
@@ -28,6 +29,13 @@ class Standing(NamedTuple):
     detail: str = ""
     warnings: Sequence[str] = ()
     progress: Progress | None = None
+
+    @property
+    def trained(self) -> float:
+        """The share of its training that is done."""
+        if self.progress:
+            return self.progress.steps / self.progress.total
+        return float(self.state in (*FINISHED, "to evaluate"))
 
 
 def report(design: Design) -> str:

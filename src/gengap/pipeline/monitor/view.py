@@ -13,7 +13,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from gengap.pipeline.monitor.overview import FINISHED, Monitor, Overview
+from gengap.pipeline.monitor.overview import Monitor, Overview
+from gengap.pipeline.monitor.status import FINISHED
 from gengap.training.progress import duration
 
 LINE_SECONDS = 15, 600

@@ -12,6 +12,7 @@ from gengap.spec.measure import TERMINATED
 from gengap.spec.revisions import Stage
 from gengap.spec.run import MAX_RUNS, Layout, Run
 from gengap.spec.search import Search
+from gengap.spec.simulators import Effort
 from gengap.spec.split import TEST, VALIDATION
 from gengap.store.places import name_of
 from gengap.store.reads import Files
@@ -24,8 +25,11 @@ class Design:
         study: Study,
         families: dict[str, Family],
         tried: dict[str, dict[str, Files]] | None = None,
+        timed: dict[str, Effort] | None = None,
     ) -> None:
         """`tried` has the files that pre-flight read, by task and by part of the check."""
+        self.timed = timed or {}
+        """By task, the simulator's speed in pre-flight. It decides only the time shown as left."""
         self.study, self.families, self._tried = study, families, tried or {}
         self.layout = Layout(study.name)
         self._check()

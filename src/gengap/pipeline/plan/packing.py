@@ -152,12 +152,7 @@ class Packer:
         return resources.evaluation(task, share, attempt, threads, len(runs))
 
     def effort(self, task: str) -> Effort:
-        """The table's rate for its simulator, with the sizes that pre-flight found."""
-        family = self.design.families[task]
-        if not family.sizes:
-            return family.world.effort
-        observation, action = family.sizes
-        return family.world.effort._replace(observation_size=observation, action_size=action)
+        return self.design.families[task].effort
 
     def _stretches(self, stage: Stage, runs: list[Run]) -> Iterator[tuple[Run, ...]]:
         """The runs that may share a job. An evaluation job waits for one training job at most, so

@@ -22,6 +22,7 @@ from gengap.spec.family import Family
 from gengap.spec.fields import fingerprint
 from gengap.spec.run import OutputFile, Run
 from gengap.spec.scope import Scope
+from gengap.spec.simulators import Effort
 from gengap.store import reads
 from gengap.store.digests import own_code
 from gengap.study import Study
@@ -36,6 +37,7 @@ class Trial(BaseModel):
     family: Family
     read: dict[str, reads.Files] = {}
     """The files that each part of the check read."""
+    effort: Effort | None = None
 
 
 def prepare(study: Study) -> Design:
@@ -55,6 +57,7 @@ def prepare(study: Study) -> Design:
         study,
         {task: trial.family for task, trial in found.items()},
         {task: trial.read for task, trial in found.items()},
+        {task: trial.effort for task, trial in found.items() if trial.effort},
     )
     for run in {(run.task, run.agent): run for run in design.trained_runs}.values():
         design.training(run)  # This refuses ranges that the family cannot draw from
@@ -96,6 +99,7 @@ def output_files(scope: Scope, study: Study) -> list[OutputFile]:
 def tried(study: Study, task: str) -> Trial:
     """Each part of the check has its own process, so that its reads are told apart."""
     from gengap.pipeline.plan.preflight import checked_family
+    from gengap.simulators.timing import timed_family
 
     def watched(work: Callable[[], Any]) -> tuple[Any, reads.Files]:
         with reads.watching():
@@ -110,7 +114,9 @@ def tried(study: Study, task: str) -> Trial:
     read: dict[str, reads.Files] = {}
     world = study.definition(task).world()
     resolve_name(world.simulator.world)  # It is imported once for all parts.
-    return Trial(family=checked_family(study, task, isolated=isolated), read=read)
+    family = checked_family(study, task, isolated=isolated)
+    effort = apart(partial(timed_family, family)) if task in study.families else None
+    return Trial(family=family, read=read, effort=effort)
 
 
 def _known(study: Study, task: str) -> Trial | None:
