@@ -4,12 +4,15 @@ import io
 
 import gymnasium as gym
 import numpy as np
+import pytest
+import strict_device
 import torch
 import toys
 
 from gengap.policies.outside import load_policy
 from gengap.simulators.build import build_world
 from gengap.simulators.rollout import play
+from gengap.spec.world import WorldSpec
 from gengap.training.engine import Machine
 from gengap.training.native import Population, build_trainer
 
@@ -22,6 +25,11 @@ CASES = [
     ("Choose", "dqn"),
     ("Follow", "simba"),
 ]
+every_case = pytest.mark.parametrize(
+    ("toy", "algorithm", "stated"),
+    [(*case, {}) for case in CASES] + [("Choose", "dqn", {"network": "native_toys:SharedScorer"})],
+)
+STACKED = Machine(strict_device.NAME)
 
 
 class Steady(toys.Follow):
@@ -102,6 +110,13 @@ def training(toy, algorithm, steps, seed=0, arguments=None, **stated):
     return made
 
 
+def of_two_tasks():
+    """Three runs of one agent. The second has other shapes, and the third the first one's."""
+    run = training("Follow", "sac", 400)
+    worlds = [WorldSpec(kind="gymnasium", name="Pendulum-v1"), training("Ragged", "sac", 1).world]
+    return [run, *(run.model_copy(update={"world": each, "seed": 1}) for each in worlds)]
+
+
 def steps_to_learn(algorithm):
     """Enough for a return well above 17. After 4,000 steps, PPO's first seed is just at it."""
     return 8000 if algorithm == "ppo" else 4000
@@ -122,7 +137,7 @@ def trained(training, **machine):
 
 def together(runs, machine=None, states=()):
     """The trainers of one population at their ends, and the episodes or the error of each."""
-    population = Population(runs[0], machine or Machine(), len(runs), len(runs))
+    population = Population(runs, machine or Machine(), len(runs))
     assert population.size == len(runs)
     trainers = [population.add(run) for run in runs]
     for trainer, state in zip(trainers, states, strict=False):
@@ -138,10 +153,34 @@ def together(runs, machine=None, states=()):
     return trainers, list(results.values())
 
 
+def draw_on_the_host(monkeypatch):
+    """Give a run on a device the random numbers that it has on a CPU, so that the two compare."""
+
+    def on_host(draw):
+        def drawn(*arguments, generator=None, device="cpu", **options):
+            generator = hosts.get(generator, generator)
+            return draw(*arguments, generator=generator, **options).to(device)
+
+        return drawn
+
+    def add(population, run):
+        trainer = original(population, run)
+        hosts[trainer.update_generator] = trainer.generator
+        return trainer
+
+    hosts, original = {}, Population.add
+    monkeypatch.setattr(Population, "add", add)
+    for name in ("randn", "randint", "randperm"):
+        monkeypatch.setattr(torch, name, on_host(getattr(torch, name)))
+
+
 def assert_learned_alike(trainer, run):
-    """As `run` does op by op: every tensor has moved the same way, up to rounding."""
-    start, plain = build_trainer(run, Machine()), trained(run)
-    assert plain.updates >= 20
+    """As `run` does op by op on a CPU, with its updates at the same steps: every tensor has moved
+    the same way, up to rounding."""
+    start, plain = (build_trainer(run, Machine()) for _ in range(2))
+    plain._population.overlaps = trainer._population.overlaps
+    finish(plain)
+    assert trainer.updates == plain.updates >= 20
     assert not plain.notes()["compiled"]
     states = (each.state()["learned"] for each in (trainer, plain, start))
     for ours, theirs, initial in zip(*states, strict=True):

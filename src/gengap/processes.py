@@ -4,8 +4,10 @@ import gc
 import multiprocessing
 import signal
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
@@ -20,37 +22,32 @@ class CrashError(GengapError):
 
 def apart(work: Callable[[], Value]) -> Value:
     """Do the work in a fork of this process. SIGTERM is passed on, and then ends both."""
-    fork = multiprocessing.get_context("fork")
-    receiver, sender = fork.Pipe(duplex=False)
-    child = fork.Process(target=_answer, args=(work, sender))
-    child.start()
-    sender.close()
+    return side_by_side([work])[0]
+
+
+def side_by_side(works: Sequence[Callable[[], Value]]) -> list[Value]:
+    """Do each work `apart`, all at once. The first error is raised when all have ended."""
+    forks = [_start(work) for work in works]
     stopped: list[int] = []
 
     def pass_on(number: int, _frame: object) -> None:
         stopped.append(number)
-        child.terminate()
+        for child, _ in forks:
+            child.terminate()
 
     previous = signal.signal(signal.SIGTERM, pass_on)
     try:
-        # The work's own children may hold the pipe open after it has died.
-        while not receiver.poll(0.2) and child.is_alive():
-            pass
-        answer = receiver.recv() if receiver.poll() else None
-    except EOFError:
-        answer = None
+        answers = [_receive(*each) for each in forks]
     finally:
-        child.join()
+        for child, _ in forks:
+            child.join()
         signal.signal(signal.SIGTERM, previous)
     if stopped:
         raise SystemExit(128 + signal.SIGTERM)
-    if answer is None:
-        code = child.exitcode or 0
-        cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
-        raise CrashError(f"the process ended abruptly ({cause})")
-    if isinstance(answer, BaseException):
-        raise answer
-    return answer[0]
+    for answer in answers:
+        if isinstance(answer, BaseException):
+            raise answer
+    return [answer[0] for answer in answers]
 
 
 def import_for_good(*paths: str) -> None:
@@ -63,6 +60,28 @@ def import_for_good(*paths: str) -> None:
     finally:
         gc.freeze()
         gc.enable()
+
+
+def _start(work: Callable[[], Any]) -> tuple[BaseProcess, Connection]:
+    fork = multiprocessing.get_context("fork")
+    receiver, sender = fork.Pipe(duplex=False)
+    child = fork.Process(target=_answer, args=(work, sender))
+    child.start()
+    sender.close()
+    return child, receiver
+
+
+def _receive(child: BaseProcess, receiver: Connection) -> Any:
+    # The work's own children may hold the pipe open after it has died.
+    while not receiver.poll(0.2) and child.is_alive():
+        pass
+    with suppress(EOFError):
+        if receiver.poll():
+            return receiver.recv()
+    child.join()
+    code = child.exitcode or 0
+    cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+    return CrashError(f"the process ended abruptly ({cause})")
 
 
 def _answer(work: Callable[[], Any], sender: Connection) -> None:

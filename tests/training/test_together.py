@@ -128,7 +128,7 @@ def test_copies_that_share_state_take_turns():
 def test_a_missing_compiler_is_a_warning_of_each_run(monkeypatch):
     monkeypatch.setenv("GENGAP_CACHE", "cache")
     monkeypatch.setenv("CXX", "absent++")
-    assert not train_together(stored(runs_on(PENDULUM, [0.05, 0.1])), study_runs=500)
+    assert not train_together(stored(runs_on(PENDULUM, [0.05, 0.1])), study_runs=lambda _: 500)
     for folder in ("run-0", "run-1"):
         (warning,) = record(folder)["warnings"]
         assert "no C++ compiler (absent++)" in warning
@@ -143,7 +143,7 @@ def test_a_job_that_resumes_and_saves_stays_within_the_memory_that_it_asks_for()
     def peak_growth():
         Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
         before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        population = Population(runs[Path("run-0")], Machine(), len(runs), len(runs))
+        population = Population(list(runs.values()), Machine(), len(runs))
         attempts = [
             Attempt(run, population.add(run.training), Machine(), [], True) for run in stored(runs)
         ]
@@ -163,7 +163,9 @@ def test_a_job_that_resumes_and_saves_stays_within_the_memory_that_it_asks_for()
 @pytest.mark.parametrize(("study_runs", "compiled"), [(2, False), (500, True)])
 def test_the_whole_study_decides_whether_compiling_pays(study_runs, compiled, monkeypatch):
     monkeypatch.setenv("GENGAP_CACHE", "cache")
-    assert not train_together(stored(runs_on(PENDULUM, [0.05, 0.1])), study_runs=study_runs)
+    assert not train_together(
+        stored(runs_on(PENDULUM, [0.05, 0.1])), study_runs=lambda _: study_runs
+    )
     for folder in ("run-0", "run-1"):
         assert record(folder)["notes"]["compiled"] == compiled
         assert record(folder)["read"] == {}  # the cache is no file of the user's

@@ -57,10 +57,10 @@ class Trainer(Protocol):
 
 
 class Population(Protocol):
-    """Runs of one agent and task that train together. None can tell that it has company.
+    """Runs of one agent that train together. None can tell that it has company.
 
-    An engine builds one from any of the runs, a `Machine`, the number of runs on offer, and the
-    number of such runs in the whole study.
+    An engine builds one from the runs on offer, a `Machine`, and the number of such runs in the
+    whole study. Only on a device other than the CPU may they be of several tasks.
     """
 
     size: int
@@ -82,9 +82,9 @@ class Alone:
     def __init__(
         self,
         build_trainer: Callable[[Training, Machine], Trainer],
-        _training: Training,
+        _offered: Sequence[Training],
         machine: Machine,
-        *_counts: int,
+        _study_runs: int,
     ) -> None:
         self._build_trainer, self._machine = build_trainer, machine
 

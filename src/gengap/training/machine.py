@@ -8,6 +8,7 @@ from functools import cache
 from importlib import metadata
 
 import torch
+from torch import Tensor
 
 from gengap import __version__
 
@@ -39,6 +40,11 @@ def _cuda_fault() -> str | None:
     except RuntimeError as error:
         return f"torch cannot use it: {str(error).splitlines()[0]}"
     return None
+
+
+def on_host(tensor: Tensor) -> Tensor:
+    """A copy in the host's memory, wherever the tensor is."""
+    return tensor.to("cpu", copy=True)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Replay as one flat table, a row per n-step transition."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,38 +29,29 @@ class Replay:
         self.width = sum(self._widths)
         self._reward = observations + actions  # the column; discount and next observation follow
         self._table = torch.empty(capacity, self.width, device=device)
-        self._added = 0
-        # Rows of the last n - 1 calls of `add`, oldest first, and whether their episodes go on.
+        self._device, self._added = device, 0
+        # Rows of the last n - 1 steps, oldest first, and whether their episodes go on.
         self._waiting = np.empty((0, 0, self.width), np.float32)
         self._running = np.empty((0, 0), bool)
 
     def __len__(self) -> int:
         return min(self._added, len(self._table))
 
-    def add(
-        self,
-        observation: np.ndarray,
-        action: np.ndarray,
-        reward: np.ndarray,
-        next_observation: np.ndarray,
-        terminated: np.ndarray,
-        truncated: np.ndarray,
-    ) -> None:
-        """One step of episodes that run side by side. It can be sampled n - 1 calls later."""
-        latest = self._rows(observation, action, reward, next_observation, terminated)
-        rows, running = latest[None], ~(terminated | truncated)[None]
-        if len(self._waiting):
-            self._lengthen(self._waiting, latest, self._running)
-            rows = np.concatenate([self._waiting, rows])
-            running = np.concatenate([self._running & running, running])
-        if len(rows) == self._n_step:
-            self._store(rows[0])
-            rows, running = rows[1:], running[1:]
-        self._waiting, self._running = rows, running
+    def add(self, *step: np.ndarray) -> None:
+        """One step of episodes that run side by side. It can be sampled n - 1 steps later.
+
+        A step is the observation, action, reward, next observation, terminated and truncated.
+        """
+        self.extend([step])
+
+    def extend(self, steps: Iterable[tuple[np.ndarray, ...]]) -> None:
+        """Several steps in a row, with one copy to the device."""
+        if complete := [rows for step in steps for rows in self._complete(*step)]:
+            self._store(np.concatenate(complete))
 
     def sample(self, count: int, generator: torch.Generator) -> Tensor:
         """Rows drawn uniformly, by a generator on the table's device. `unpack` names them."""
-        picks = torch.randint(len(self), (count,), generator=generator, device=self._table.device)
+        picks = torch.randint(len(self), (count,), generator=generator, device=self._device)
         return self._table.index_select(0, picks)
 
     def unpack(self, rows: Tensor) -> Batch:
@@ -79,6 +71,26 @@ class Replay:
         self._table[: len(self)] = state["rows"]
         self._waiting = state["waiting"].cpu().numpy().copy()
         self._running = state["running"].cpu().numpy().copy()
+
+    def _complete(
+        self,
+        observation: np.ndarray,
+        action: np.ndarray,
+        reward: np.ndarray,
+        next_observation: np.ndarray,
+        terminated: np.ndarray,
+        truncated: np.ndarray,
+    ) -> np.ndarray:
+        """The rows of the step that this one is the nth of, as (0 or 1, slots, width)."""
+        latest = self._rows(observation, action, reward, next_observation, terminated)
+        rows, running = latest[None], ~(terminated | truncated)[None]
+        if len(self._waiting):
+            self._lengthen(self._waiting, latest, self._running)
+            rows = np.concatenate([self._waiting, rows])
+            running = np.concatenate([self._running & running, running])
+        done = int(len(rows) == self._n_step)
+        self._waiting, self._running = rows[done:], running[done:]
+        return rows[:done]
 
     def _rows(
         self,

@@ -108,14 +108,14 @@ def test_a_failed_compile_says_why(monkeypatch, caplog):
 def test_the_whole_study_decides_whether_to_compile(study_runs, reason, monkeypatch):
     monkeypatch.setenv("CXX", "absent++")
     run = training("Choose", "ppo", 1000, hidden=8)
-    trainer = Population(run, Machine(), 1, study_runs).add(run)
+    trainer = Population([run], Machine(), study_runs).add(run)
     trainer.advance()
     assert reason in trainer.notes()["uncompiled_because"]
 
 
 def test_a_run_stays_uncompiled_though_its_study_has_grown():
     run = training("Follow", "sac", 1000)
-    first, second = (Population(run, Machine(), 1, runs).add(run) for runs in (1, 1000))
+    first, second = (Population([run], Machine(), runs).add(run) for runs in (1, 1000))
     first.advance()
     second.restore(through_disk(first.state()))
     native_toys.finish(second)

@@ -3,12 +3,14 @@ import json
 import pytest
 import torch
 from native_toys import (
-    CASES,
     assert_learned_alike,
     assert_moves_between,
+    draw_on_the_host,
+    every_case,
     exported,
     finish,
     mean_return,
+    of_two_tasks,
     steps_to_learn,
     through_disk,
     together,
@@ -23,10 +25,6 @@ from gengap.training.native import build_trainer
 from gengap.training.run import train
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-every_case = pytest.mark.parametrize(
-    ("toy", "algorithm", "stated"),
-    [(*case, {}) for case in CASES] + [("Choose", "dqn", {"network": "native_toys:SharedScorer"})],
-)
 
 
 @every_case
@@ -41,10 +39,19 @@ def test_captured_and_uncaptured_updates_agree(toy, algorithm, stated):
 
 
 @every_case
-def test_a_stacked_update_equals_the_plain_one(toy, algorithm, stated):
-    runs = [training(toy, algorithm, 360, seed, **stated) for seed in range(3)]
+def test_a_stacked_update_equals_the_plain_one(toy, algorithm, stated, monkeypatch):
+    draw_on_the_host(monkeypatch)
+    runs = [training(toy, algorithm, 512, seed, **stated) for seed in range(3)]
     for run, trainer in zip(runs, together(runs, Machine("cuda"))[0], strict=True):
         assert trainer.notes()["compiled_as"] == "CUDA graph"
+        assert_learned_alike(trainer, run)
+
+
+def test_runs_of_different_tasks_share_a_card(monkeypatch):
+    draw_on_the_host(monkeypatch)
+    runs = of_two_tasks()
+    for run, trainer in zip(runs, together(runs, Machine("cuda"))[0], strict=True):
+        assert all(each.is_cuda for each in trainer.tensors())
         assert_learned_alike(trainer, run)
 
 
@@ -71,7 +78,8 @@ def test_a_checkpoint_moves_between_devices(algorithm, devices, tmp_path):
     assert_moves_between(devices, algorithm, tmp_path)
 
 
-def test_a_whole_run_uses_the_gpu(tmp_path):
+def test_a_whole_run_uses_the_gpu(tmp_path, monkeypatch):
+    monkeypatch.setattr("gengap.training.run.seconds_for", lambda *_: 1e9)  # The cores are slow.
     run = training("Follow", "sac", 4000)
     assert mean_return(load_policy(train(run, tmp_path, checkpoint_seconds=0.1)), run) > 17
     record = json.loads((tmp_path / "run.json").read_text())

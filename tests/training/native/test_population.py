@@ -1,15 +1,14 @@
 """Runs that share a process: none can tell."""
 
 import copy
-import gc
-from unittest.mock import MagicMock
 
 import pytest
 import torch
 from native_toys import (
     CASES,
+    STACKED,
     assert_learned_alike,
-    assert_moves_between,
+    draw_on_the_host,
     finish,
     together,
     trained,
@@ -21,12 +20,9 @@ from gengap.errors import DivergedError
 from gengap.simulators.build import build_world
 from gengap.simulators.gym.world import GymWorld
 from gengap.spec.job import Draw
-from gengap.spec.world import Target, WorldSpec
+from gengap.spec.world import Target
 from gengap.training.engine import Machine
-from gengap.training.native import Population, build_trainer, stacked
-
-STACKED = Machine("cpu:0")
-"""Any device but "cpu" gets stacked updates, so this is a GPU's path without a GPU."""
+from gengap.training.native import Population, build_trainer
 
 
 @pytest.fixture(autouse=True)
@@ -68,22 +64,13 @@ def test_a_run_ends_the_same_alone_in_company_and_resumed_in_other_company(toy, 
         assert torch.equal(weights(trainer), weights(expected))
 
 
-@pytest.mark.filterwarnings("error")  # vmap warns where it would loop over the runs
-@pytest.mark.parametrize(
-    ("toy", "algorithm", "stated"),
-    [(*case, {}) for case in CASES] + [("Choose", "dqn", {"network": "native_toys:SharedScorer"})],
-)
-def test_a_stacked_update_equals_the_plain_one(toy, algorithm, stated):
-    runs = varied(toy, algorithm, 360, [1.0, -0.5], **stated)
-    for run, trainer in zip(runs, together(runs, STACKED)[0], strict=True):
-        assert trainer.apply_update._stacked
-        assert_learned_alike(trainer, run)
-
-
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("machine", [Machine(), STACKED])
 @pytest.mark.parametrize("algorithm", ["ppo", "sac"])
-def test_a_run_that_diverges_or_raises_leaves_the_others_as_they_were(algorithm, machine):
+def test_a_run_that_diverges_or_raises_leaves_the_others_as_they_were(
+    algorithm, machine, monkeypatch
+):
+    draw_on_the_host(monkeypatch)
     runs = varied("Brittle", algorithm, 400, [1.0, 1e300, 13.0, 0.5])
     trainers, results = together(runs, machine)
     assert isinstance(results[1], DivergedError)
@@ -97,69 +84,16 @@ def test_a_run_that_diverges_or_raises_leaves_the_others_as_they_were(algorithm,
 
 def test_runs_share_one_call_of_the_simulator():
     runs = [training("Follow", "ppo", 64, seed) for seed in range(3)]
-    population, rows = Population(runs[0], Machine(), 3, 3), []
-    simulator = population.simulator.inner
+    population, rows = Population(runs, Machine(), 3), []
+    trainers = [population.add(run) for run in runs]
+    (simulator,) = (each.inner for each in population._simulators.values())
     step = simulator.step
     simulator.step = lambda slots, actions: rows.append(len(slots)) or step(slots, actions)
-    population.advance([population.add(run) for run in runs])
+    population.advance(trainers)
     assert rows == [3 * 8] * 8
-
-
-def test_updates_that_cannot_be_stacked_say_why_once_and_run_on_the_cpu(monkeypatch, caplog):
-    def exhausted(_):
-        raise torch.OutOfMemoryError("CUDA out of memory")
-
-    monkeypatch.setattr(torch, "vmap", exhausted)
-    runs = varied("Follow", "ppo", 256, [1.0, 0.5])
-    trainers, _ = together(runs, STACKED)
-    assert caplog.text.count("CUDA out of memory") == 1
-    assert "GPU NOT USED" in trainers[1].notes()["warnings"][0]
-    assert torch.equal(weights(trainers[1]), weights(trained(runs[1])))
-
-
-@pytest.mark.parametrize("error", [1.01, float("nan")])
-def test_a_device_that_disagrees_with_the_cpu_is_not_used(error, monkeypatch):
-    vmap = torch.vmap
-
-    def faulty(function):
-        def update(*stacks):
-            vmap(function)(*stacks)
-            for stack in stacks:
-                stack[-1] *= error
-
-        return update
-
-    monkeypatch.setattr(torch, "vmap", faulty)
-    runs = varied("Follow", "ppo", 256, [1.0, 0.5])
-    trainers, _ = together(runs, STACKED)
-    (warning,) = trainers[1].notes()["warnings"]
-    assert "GPU NOT USED" in warning and "other weights than on the CPU" in warning
-    assert torch.equal(weights(trainers[1]), weights(trained(runs[1])))
-
-
-def test_a_checkpoint_moves_between_stacked_and_plain_updates(tmp_path):
-    assert_moves_between([STACKED.device, "cpu"], "ppo", tmp_path)
-
-
-def test_no_garbage_is_collected_while_a_graph_is_captured(monkeypatch):
-    """Collecting could free an earlier graph, which CUDA does not permit then."""
-    collecting = []
-    monkeypatch.setattr(torch, "cuda", MagicMock())
-    stacked._captured(lambda: collecting.append(gc.isenabled()))
-    assert collecting == [True, False]  # The first call only warms the libraries up.
-    assert gc.isenabled()
-
-
-def test_physics_beside_a_gpu_takes_the_jobs_cores_and_changes_no_number():
-    world = WorldSpec(kind="dm_control", name="cartpole-swingup")
-    run = training("Follow", "ppo", 64, envs=2).model_copy(update={"world": world})
-    runs = [run, run.model_copy(update={"seed": 1})]
-    one, two = (together(runs, Machine(STACKED.device, threads))[0][1] for threads in (1, 2))
-    assert two._population.simulator.inner._scene.nthread == 2
-    assert torch.equal(weights(one), weights(two))
 
 
 @pytest.mark.parametrize("machine", [Machine(), STACKED])
 def test_a_simulator_that_must_be_alone_gets_no_company(machine, monkeypatch):
     monkeypatch.setattr(GymWorld, "max_slots", 1)
-    assert Population(training("Follow", "ppo", 64), machine, 5, 5).size == 1
+    assert Population(5 * [training("Follow", "ppo", 64)], machine, 5).size == 1

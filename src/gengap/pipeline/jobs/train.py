@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 
 from gengap.files import write_text
 from gengap.pipeline.jobs.evaluate import Evaluate
@@ -36,12 +36,14 @@ class Train(RunJob):
             import_for_good("gengap.training.run", f"gengap.training.{agent.engine}")
             from gengap.training.run import train_together
 
+            alike = cache(partial(runs_sharing_a_library, self.design))
+            study_runs = {each.folder: alike(each.run.task, each.run.agent) for each in some}
             errors = train_together(
                 [each.policy for each in some if each.policy],
                 checkpoint_seconds=interval,
                 threads=threads,
                 gpu=agent.gpu,
-                study_runs=runs_sharing_a_library(self.design, *self.pack.runs[0][:2]),
+                study_runs=lambda run: study_runs[run.folder],
             )
             for each in some:
                 if each.folder in errors:

@@ -10,4 +10,4 @@ __all__ = ["Population", "build_trainer"]
 
 def build_trainer(training: Training, machine: Machine) -> NativeTrainer:
     """A population of one."""
-    return Population(training, machine, runs=1, study_runs=1).add(training)
+    return Population([training], machine, study_runs=1).add(training)

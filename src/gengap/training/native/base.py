@@ -2,7 +2,6 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,9 +17,9 @@ from gengap.spec.algorithms import Hyperparameters
 from gengap.spec.job import Training
 from gengap.training.engine import Episode
 from gengap.training.episodes import EpisodeStream, check_finite, in_bounds
-from gengap.training.machine import one_thread
-from gengap.training.native.lockstep import Work, in_lockstep
-from gengap.training.native.routines import Routine, Update
+from gengap.training.machine import on_host
+from gengap.training.native.lockstep import Work
+from gengap.training.native.routines import Routine
 from gengap.training.normalizer import Normalizer
 from gengap.training.torch_internals import tensors_in
 
@@ -43,7 +42,7 @@ class NativeTrainer(ABC):
     to torch. That changes how they round, and so what a seed learns."""
 
     def __init__(self, training: Training, population: "Population") -> None:
-        learner, world = training.learner, population.world
+        learner, world = training.learner, population.world(training.world)
         self.space = world.action_space
         self.discrete = isinstance(self.space, spaces.Discrete)
         self.observations, self.actions = (
@@ -53,14 +52,17 @@ class NativeTrainer(ABC):
         self.settings, self._population = learner.hyperparameters, population
         self.total_steps, self._seed = learner.steps, training.seed
         self.steps = self.updates = 0
+        self.device = population.device
         self.generator = torch.Generator()
+        self.update_generator = torch.Generator(self.device) if population.card else self.generator
+        """Draws the batches and the noise of updates, on the device."""
         self.normalizer = Normalizer(self.observations)
         self._rate = torch.zeros(())
         self._episodes: list[Episode] = []
 
         self.learned = self.build()
         self._set_routines(population.uncompiled)
-        self._share = population.simulator.take_share() if population.simulator else None
+        self._share = population.share(training.world)
         self.stream = EpisodeStream(world, training, self.settings.envs, simulator=self._share)
 
     @abstractmethod
@@ -75,22 +77,28 @@ class NativeTrainer(ABC):
         """
 
     @abstractmethod
+    def example(self) -> list[Tensor]:
+        """Tensors on the host with the shapes of an update's `inputs`."""
+
+    @abstractmethod
     def train(self) -> Work[None]:
-        """Collect and learn for a moment, by `yield from` of `play` and `apply_update.repeat`."""
+        """Collect and learn for a moment, by `yield from` of `play` and of the routines."""
 
     def advance(self) -> list[Episode]:
-        (outcome,) = advance_together([self])
+        (outcome,) = self._population.advance([self])
         if isinstance(outcome, Exception):
             raise outcome
         return outcome
 
     def moment(self) -> Work[list[Episode]]:
         # Seeded afresh each time, so that a checkpoint needs no generator.
-        (seed,) = np.random.SeedSequence([2, self._seed, self.steps]).generate_state(1)
-        self.generator.manual_seed(int(seed))
+        seeds = np.random.SeedSequence([2, self._seed, self.steps]).generate_state(2).tolist()
+        self.update_generator.manual_seed(seeds[1])
+        self.generator.manual_seed(seeds[0])  # On a CPU the two are one.
         self._rate.fill_(self.settings.learning_rate_at(self.steps / self.total_steps))
         yield from self.train()
-        if not all(np.isfinite(each.numpy()).all() for each in tensors_in(self.learned)):
+        extremes = [each for tensor in tensors_in(self.learned) for each in tensor.aminmax()]
+        if not torch.stack(extremes).isfinite().all():
             raise DivergedError("NaN or infinite weights")
         episodes, self._episodes = self._episodes, []
         return episodes
@@ -118,18 +126,22 @@ class NativeTrainer(ABC):
         """How many steps of the stream make up `agent_steps`, or the rest of the run if less."""
         return -(-min(agent_steps, self.total_steps - self.steps) // self.stream.size)
 
-    def chunks(self, updates: int, numbers: int) -> list[range]:
+    def chunks(self, updates: int, numbers: int) -> list[slice]:
         """The updates, each with so many `numbers` of input, in rows that are small in memory."""
         most = max(1, _NUMBERS_AT_ONCE // numbers)
-        return [range(updates)[start : start + most] for start in range(0, updates, most)]
+        return [slice(start, min(start + most, updates)) for start in range(0, updates, most)]
+
+    def sent(self, array: np.ndarray) -> Tensor:
+        """A copy on the device."""
+        return torch.tensor(array).to(self.device)
 
     def seen(self, observation: np.ndarray) -> Tensor:
         """Observations as the networks take them."""
-        return self._normalized(torch.tensor(observation))
+        return self._normalized(self.sent(observation))
 
     def observe(self, observation: np.ndarray) -> None:
         if self.settings.normalize_observations:
-            self.normalizer.update(torch.tensor(observation))
+            self.normalizer.update(self.sent(observation))
 
     def normal(self, *shape: int) -> np.ndarray:
         return torch.randn(shape, generator=self.generator).numpy()
@@ -137,11 +149,26 @@ class NativeTrainer(ABC):
     def uniform(self, *shape: int) -> np.ndarray:
         return torch.rand(shape, generator=self.generator).numpy()
 
+    def noise(self, *shape: int) -> Tensor:
+        """Standard normal numbers for updates. Those for acting are `normal` and `uniform`."""
+        return torch.randn(shape, generator=self.update_generator, device=self.device)
+
+    def tensors(self) -> list[Tensor]:
+        """Those that belong on the device, besides a replay, which is made there."""
+        modules = [each for each in vars(self).values() if isinstance(each, nn.Module)]
+        held = [each for module in modules for each in (*module.parameters(), *module.buffers())]
+        return [*tensors_in(self.learned), self._rate, *held]
+
+    def routines_with_examples(self) -> list[tuple[Routine, list[Tensor]]]:
+        noise = [torch.zeros(self.stream.size, self.actions)] if self.policy_noise else []
+        acting = [torch.zeros(self.stream.size, self.observations), *noise]
+        return [(self.act, acting), (self.apply_update, self.example())]
+
     def state(self) -> dict[str, Any]:
         return {
             "steps": self.steps,
             "updates": self.updates,
-            "learned": [tensor.clone() for tensor in tensors_in(self.learned)],
+            "learned": [on_host(tensor) for tensor in tensors_in(self.learned)],
             "uncompiled": self._uncompiled,
             "normalizer": snapshot(self.normalizer),
             "stream": self.stream.state(),
@@ -154,7 +181,8 @@ class NativeTrainer(ABC):
         self.normalizer.load_state_dict(state["normalizer"])
         self.stream.restore(state["stream"])
         # Compiled sums round differently, so a run goes on as it began though its study grew.
-        self._set_routines(state.get("uncompiled", self._uncompiled))
+        if not self.act.seat:
+            self._set_routines(state.get("uncompiled", self._uncompiled))
 
     def export(self, path: Path) -> None:
         normalizer = self.normalizer if self.settings.normalize_observations else None
@@ -173,7 +201,7 @@ class NativeTrainer(ABC):
         self._uncompiled = uncompiled
         self.act = Routine(self._act, self._population, uncompiled, self.wide)
         """`act(observation, *noise)`: the policy's actions for the stream's raw observations."""
-        self.apply_update = Update(self._apply_update, self._population, uncompiled, self.wide)
+        self.apply_update = Routine(self._apply_update, self._population, uncompiled, self.wide)
 
     def _act(self, observation: Tensor, *noise: Tensor) -> Tensor:
         output = self.policy(self._normalized(observation), *noise)
@@ -193,10 +221,5 @@ class NativeTrainer(ABC):
         return self.normalizer(observation) if self.settings.normalize_observations else observation
 
 
-def advance_together(trainers: Sequence[NativeTrainer]) -> list[list[Episode] | Exception]:
-    with one_thread(), torch.no_grad():
-        return in_lockstep([trainer.moment() for trainer in trainers])
-
-
 def snapshot(module: nn.Module) -> dict[str, Tensor]:
-    return {name: value.clone() for name, value in module.state_dict().items()}
+    return {name: on_host(value) for name, value in module.state_dict().items()}

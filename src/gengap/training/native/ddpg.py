@@ -7,6 +7,7 @@ from torch import Tensor
 
 from gengap.spec import algorithms
 from gengap.training import losses
+from gengap.training.native.lockstep import Work
 from gengap.training.native.off_policy import OffPolicyTrainer
 from gengap.training.native.weights import Adam, Network
 from gengap.training.networks import Critics, DeterministicActor
@@ -33,13 +34,14 @@ class DDPG(OffPolicyTrainer):
         self.policy = self.actor.following(learned.actor.weights)
         return learned
 
-    def explore(self, observation: np.ndarray) -> np.ndarray:
+    def explore(self, observation: np.ndarray) -> Work[np.ndarray]:
         noise = self.settings.exploration_noise * self.normal(len(observation), self.actions)
-        return (self.act(observation) + noise).clip(-1, 1)
+        action = yield from self.act.once(observation)
+        return (action + noise).clip(-1, 1)
 
-    def noises(self, updates: int) -> tuple[np.ndarray]:
+    def noises(self, updates: int) -> tuple[Tensor]:
         batches, size = self.settings.policy_delay, self.settings.batch_size
-        return (self.normal(updates, batches, size, self.actions),)
+        return (self.noise(updates, batches, size, self.actions),)
 
     def update(
         self, old: Learned, rate: Tensor, mean: Tensor, std: Tensor, rows: Tensor, noise: Tensor

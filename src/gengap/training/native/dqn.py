@@ -7,6 +7,7 @@ from torch import Tensor
 
 from gengap.spec import algorithms
 from gengap.training import losses
+from gengap.training.native.lockstep import Work
 from gengap.training.native.off_policy import OffPolicyTrainer
 from gengap.training.native.weights import Adam, Network
 from gengap.training.networks import q_network
@@ -26,10 +27,11 @@ class DQN(OffPolicyTrainer):
         self.policy = self.q.following(learned.q.weights)
         return learned
 
-    def explore(self, observation: np.ndarray) -> np.ndarray:
+    def explore(self, observation: np.ndarray) -> Work[np.ndarray]:
         epsilon = self.settings.epsilon_at(self.steps / self.total_steps)
         explores = self.uniform(len(observation)) < epsilon
-        return np.where(explores, self.random_actions(), self.act(observation))
+        best = yield from self.act.once(observation)
+        return np.where(explores, self.random_actions(), best)
 
     def update(
         self, old: Learned, rate: Tensor, mean: Tensor, std: Tensor, rows: Tensor

@@ -2,16 +2,21 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from gengap.spec import algorithms
 from gengap.spec.job import Training
+from gengap.training.machine import on_host
 from gengap.training.native.base import NativeTrainer
 from gengap.training.native.lockstep import Work
 from gengap.training.native.population import Population
+from gengap.training.native.stacked import Inputs
 from gengap.training.normalizer import normalize
 from gengap.training.replay import Batch, Replay
 
@@ -29,15 +34,19 @@ class OffPolicyTrainer(NativeTrainer):
         super().__init__(training, population)
         capacity = min(self.settings.buffer_size, self.total_steps + self.stream.size)
         columns = 1 if self.discrete else self.actions
-        self.replay = Replay(self.observations, columns, capacity, self.settings, "cpu")
+        self.replay = Replay(self.observations, columns, capacity, self.settings, self.device)
 
     @abstractmethod
-    def explore(self, observation: np.ndarray) -> np.ndarray:
-        """The actions to collect with, from `act` and this run's random numbers."""
+    def explore(self, observation: np.ndarray) -> Work[np.ndarray]:
+        """The actions to collect with, from `act.once` and this run's random numbers."""
 
-    def noises(self, updates: int) -> tuple[np.ndarray, ...]:
+    def noises(self, updates: int) -> tuple[Tensor | np.ndarray, ...]:
         """What `update` takes after its rows: random numbers or a schedule, a row per update."""
         return ()
+
+    def example(self) -> list[Tensor]:
+        rows = torch.zeros(self.batches_per_update * self.settings.batch_size, self.replay.width)
+        return [rows, *(on_host(torch.as_tensor(each[0])) for each in self.noises(1))]
 
     def train(self) -> Work[None]:
         if (warm_up := self.settings.learning_starts - self.steps) > 0:
@@ -47,30 +56,41 @@ class OffPolicyTrainer(NativeTrainer):
         observations: list[np.ndarray] = []
         while len(observations) < _ROUNDS and self.steps < self.total_steps:
             observations.append((yield from self._collect(steps, random=False)))
-            yield from self._catch_up()
+            if not self._population.overlaps or self.steps >= self.total_steps:
+                yield from self.apply_update.repeat(self._draw(self._due()))
         self.observe(np.concatenate(observations))
 
     def _collect(self, steps: int, random: bool) -> Work[np.ndarray]:
-        """Add `steps` agent steps to the replay, and return their observations."""
-        observations = []
-        for _ in range(self.stream_steps(steps)):
-            observation = self.stream.observation
-            action = self.random_actions() if random else self.explore(observation)
-            step = yield from self.play(action)
-            self.replay.add(
-                observation, action, step.reward, step.observation, step.terminated, step.truncated
-            )
-            observations.append(observation)
-        return np.concatenate(observations)
+        """Add `steps` agent steps to the replay, and return their observations.
 
-    def _catch_up(self) -> Work[None]:
-        batches = self.batches_per_update
-        due = (self.settings.updates_in(self.steps) - self.updates) // batches
-        size = batches * self.settings.batch_size
-        for chunk in self.chunks(due if len(self.replay) else 0, size * self.replay.width):
-            rows = self.replay.sample(len(chunk) * size, self.generator).view(len(chunk), size, -1)
-            yield from self.apply_update.repeat(rows.numpy(), *self.noises(len(chunk)))
-            self.updates += len(chunk) * batches
+        Beside a device, the updates that the last round made due are spread over this one's steps.
+        """
+        count, transitions = self.stream_steps(steps), []
+        due = self._due() if self._population.overlaps else 0
+        updates = self._draw(due)
+        for _ in range(count):
+            observation = self.stream.observation
+            action = self.random_actions() if random else (yield from self.explore(observation))
+            if due:
+                yield from self.apply_update.repeat(islice(updates, math.ceil(due / count)))
+            after, reward, terminated, truncated = yield from self.play(action)
+            transitions.append((observation, action, reward, after, terminated, truncated))
+        self.replay.extend(transitions)
+        return np.concatenate([each[0] for each in transitions])
+
+    def _due(self) -> int:
+        """How many calls of `update` the steps so far still ask for."""
+        missing = max(0, self.settings.updates_in(self.steps) - self.updates)
+        return missing // self.batches_per_update if len(self.replay) else 0
+
+    def _draw(self, due: int) -> Iterator[Inputs]:
+        """The inputs of so many calls of `update`. They count as made once they are drawn."""
+        size = self.batches_per_update * self.settings.batch_size
+        for chunk in self.chunks(due, size * self.replay.width):
+            count = chunk.stop - chunk.start
+            rows = self.replay.sample(count * size, self.update_generator).view(count, size, -1)
+            self.updates += count * self.batches_per_update
+            yield from self.apply_update.calls(rows, *self.noises(count))
 
     def random_actions(self) -> np.ndarray:
         if self.discrete:

@@ -1,22 +1,26 @@
-"""Runs of one agent and task that train together, and what they share."""
+"""Runs of one agent that train together, and what they share."""
 
 import logging
 from collections.abc import Sequence
+from math import ceil
 from pkgutil import resolve_name
 from typing import Any
 
-from torch import Tensor
+import torch
 
+from gengap.simulators.base import World
 from gengap.simulators.build import build_world
 from gengap.simulators.probe import check_algorithm
 from gengap.spec.algorithms import ALGORITHMS
 from gengap.spec.job import Training
+from gengap.spec.world import WorldSpec
 from gengap.training.engine import MOST_ON_A_CPU, Episode, Machine
 from gengap.training.machine import one_thread
-from gengap.training.native.base import NativeTrainer, advance_together
+from gengap.training.native.base import NativeTrainer
+from gengap.training.native.card import Card
 from gengap.training.native.compiler.library import Libraries
-from gengap.training.native.shared_simulator import SharedSimulator
-from gengap.training.native.stacked import Recipe, Stack
+from gengap.training.native.lockstep import in_lockstep
+from gengap.training.native.shared_simulator import Physics, Share, SharedSimulator
 from gengap.training.networks import seeded
 
 log = logging.getLogger(__name__)
@@ -28,46 +32,64 @@ COMPILE_FROM = 2000
 class Population:
     """It takes `size` runs, which may be fewer than were offered."""
 
-    def __init__(self, training: Training, machine: Machine, runs: int, study_runs: int) -> None:
-        """`training` is any one of the `runs`; the study has `study_runs` like it in all."""
-        learner, self.device = training.learner, machine.device
-        settings, self.stacks_updates = learner.hyperparameters, machine.device != "cpu"
-        self.world = build_world(training.world, machine.threads if self.stacks_updates else 1)
-        check_algorithm(learner.algorithm, self.world.action_space)
+    def __init__(self, offered: Sequence[Training], machine: Machine, study_runs: int) -> None:
+        """On a CPU the runs are of one task, and the study has `study_runs` like them in all."""
+        self._learner = learner = offered[0].learner
+        self.device, settings = machine.device, learner.hyperparameters
+        self.card = None
+        if self.device != "cpu":
+            self.card = Card(self.device, self.device == "cuda" and settings.compile is not False)
+        self.overlaps = bool(self.card)
+        """Whether updates are started before a step of the physics, so that both go on at once."""
         self._kind = resolve_name(ALGORITHMS[learner.algorithm].trainer_path("native"))
+        self._specs = [each.world for each in offered]
+        self._threads = machine.threads if self.card else 1
+        self._worlds: dict[str, World] = {}
+        self._simulators: dict[World, SharedSimulator] = {}
+        self._physics = Physics(len(offered))
 
-        self.size = runs
-        if self.world.max_slots or not (self.world.steps_together or self.stacks_updates):
-            self.size = 1  # company would gain nothing, or disturb the simulator
-        elif not self.stacks_updates:
-            self.size = min(runs, MOST_ON_A_CPU)
-        self.simulator = None
-        if self.world.steps_together and self.size > 1:
-            self.simulator = SharedSimulator(self.world, self.size, settings.envs)
+        world, self.size = self.world(offered[0].world), len(offered)
+        if world.max_slots or not (world.steps_together or self.card):
+            self.size = 1  # Company would gain nothing, or disturb the simulator.
+        elif not self.card:
+            self.size = min(self.size, MOST_ON_A_CPU)
 
         self.uncompiled = "compile is set to false" if settings.compile is False else None
         """The reason not to compile, if there is one."""
-        updates = settings.updates_in(learner.steps) * max(runs, study_runs)
+        updates = settings.updates_in(learner.steps) * max(len(offered), study_runs)
         if settings.compile is None and updates < COMPILE_FROM:
             self.uncompiled = f"{updates:,} updates would not repay compiling"
-        self.captures = self.device == "cuda" and settings.compile is not False
         self.libraries = Libraries(self.warn)
         self.warnings: list[str] = []
-        self._stacks: dict[str, Stack | None] = {}
 
     def add(self, training: Training) -> NativeTrainer:
         with one_thread(), seeded(training.seed):
             return self._kind(training, self)
 
     def advance(self, trainers: Sequence[Any]) -> list[list[Episode] | Exception]:
-        return advance_together(trainers)
+        with one_thread(), torch.no_grad():
+            if self.card:
+                self.card.admit(trainers)
+            return in_lockstep([trainer.moment() for trainer in trainers])
 
-    def stack_for(self, recipe: Recipe, example: list[Tensor]) -> Stack | None:
-        """Only the first run to ask hears the `CompileError` of a stack that cannot be made."""
-        if (text := repr(recipe)) not in self._stacks:
-            self._stacks[text] = None
-            self._stacks[text] = Stack(recipe, example, self.size, self.device, self.captures)
-        return self._stacks[text]
+    def world(self, spec: WorldSpec) -> World:
+        if (key := spec.json_text()) not in self._worlds:
+            world = build_world(spec, self._threads_for(spec))
+            check_algorithm(self._learner.algorithm, world.action_space)
+            self._worlds[key] = world
+        return self._worlds[key]
+
+    def share(self, spec: WorldSpec) -> Share | None:
+        """One run's slots in the simulator of all the task's runs, if they step together."""
+        if not (world := self.world(spec)).steps_together or self.size == 1:
+            return None
+        if world not in self._simulators:
+            runs, slots = (
+                min(self._specs.count(spec), self.size),
+                self._learner.hyperparameters.envs,
+            )
+            self._simulators[world] = SharedSimulator(world, runs, slots)
+        return Share(self._simulators[world], self._physics)
 
     def warn(self, warning: str) -> None:
         """Once, however many runs meet it."""
@@ -76,5 +98,12 @@ class Population:
             self.warnings.append(warning)
 
     def close(self) -> None:
-        if self.simulator:
-            self.simulator.inner.close()
+        self._physics.close()
+        for each in self._simulators.values():
+            each.inner.close()
+
+    def _threads_for(self, spec: WorldSpec) -> int:
+        """Twice the task's share of the cores, since its effort is rough and idle threads sleep."""
+        effort = spec.effort.step_seconds * self._specs.count(spec)
+        share = effort / sum(each.effort.step_seconds for each in self._specs)
+        return min(self._threads, ceil(2 * share * self._threads))

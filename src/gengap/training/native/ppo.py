@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from gengap.simulators.base import Step
 from gengap.spec import algorithms
 from gengap.training import losses
+from gengap.training.machine import on_host
 from gengap.training.native.base import NativeTrainer, snapshot
 from gengap.training.native.lockstep import Work
 from gengap.training.native.weights import Adam, Network
@@ -45,10 +46,15 @@ class PPO(NativeTrainer):
 
         epochs, size = self.settings.epochs, self.settings.batch_size
         order = torch.cat([self._shuffled(len(rows)) for _ in range(epochs)])
-        batches = order[: len(order) // size * size].view(-1, size).numpy()
+        batches = order[: len(order) // size * size].view(-1, size)
         for chunk in self.chunks(len(batches), size * rows.shape[1]):
-            yield from self.apply_update.repeat(rows.numpy().take(batches[chunk], axis=0))
+            drawn = rows.index_select(0, batches[chunk].flatten()).unflatten(0, (-1, size))
+            yield from self.apply_update.repeat(self.apply_update.calls(drawn))
         self.updates += len(batches)
+
+    def example(self) -> list[Tensor]:
+        actions = 1 if self.discrete else self.actions
+        return [torch.zeros(self.settings.batch_size, self.observations + actions + 3)]
 
     def update(self, old: Adam, rate: Tensor, _mean: Tensor, _std: Tensor, rows: Tensor) -> Adam:
         settings = self.settings
@@ -68,7 +74,7 @@ class PPO(NativeTrainer):
 
     def value(self, observation: np.ndarray) -> np.ndarray:
         standardized = self.critic(self.seen(observation))
-        return (self.returns.mean + self.returns.std * standardized).numpy()[:, 0]
+        return on_host(self.returns.mean + self.returns.std * standardized).numpy()[:, 0]
 
     def _collect(self) -> Work[tuple[np.ndarray, Tensor, Step]]:
         """Observations and actions as rows, and what they led to as (time, slot) arrays."""
@@ -77,9 +83,9 @@ class PPO(NativeTrainer):
         observations, actions, steps = [], [], []
         for noise in noises:
             observations.append(self.stream.observation)
-            actions.append(self.act(observations[-1], noise))
+            actions.append((yield from self.act.once(observations[-1], noise)))
             steps.append((yield from self.play(actions[-1])))
-        action = torch.tensor(np.concatenate(actions)).view(shape[0] * shape[1], -1).float()
+        action = self.sent(np.concatenate(actions)).view(shape[0] * shape[1], -1).float()
         return np.concatenate(observations), action, Step(*map(np.array, zip(*steps, strict=True)))
 
     def _estimate(self, observation: np.ndarray, steps: Step) -> tuple[Tensor, Tensor]:
@@ -93,14 +99,14 @@ class PPO(NativeTrainer):
         ended = steps.terminated | steps.truncated
         advantage = losses.advantages(td_error, ended, gamma * self.settings.gae_lambda)
         both = np.stack([advantage, advantage + value]).reshape(2, -1, 1)
-        columns = torch.tensor(both, dtype=torch.float32)
+        columns = self.sent(both.astype(np.float32))
         return columns[0], columns[1]
 
     def _gumbel(self, shape: tuple[int, ...]) -> np.ndarray:
         return (-(-torch.rand(shape, generator=self.generator).log()).log()).numpy()
 
     def _shuffled(self, count: int) -> Tensor:
-        return torch.randperm(count, generator=self.generator)
+        return torch.randperm(count, generator=self.update_generator, device=self.device)
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"returns": snapshot(self.returns)}

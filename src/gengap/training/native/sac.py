@@ -9,6 +9,7 @@ from torch import Tensor
 
 from gengap.spec import algorithms
 from gengap.training import losses
+from gengap.training.native.lockstep import Work
 from gengap.training.native.off_policy import OffPolicyTrainer
 from gengap.training.native.weights import Adam, Network
 from gengap.training.networks import Critics, SquashedActor
@@ -39,11 +40,11 @@ class SAC(OffPolicyTrainer):
         self.policy = self.actor.following(learned.actor.weights)
         return learned
 
-    def explore(self, observation: np.ndarray) -> np.ndarray:
-        return self.act(observation, self.normal(len(observation), self.actions))
+    def explore(self, observation: np.ndarray) -> Work[np.ndarray]:
+        return self.act.once(observation, self.normal(len(observation), self.actions))
 
-    def noises(self, updates: int) -> tuple[np.ndarray]:
-        return (self.normal(updates, 2, self.settings.batch_size, self.actions),)
+    def noises(self, updates: int) -> tuple[Tensor]:
+        return (self.noise(updates, 2, self.settings.batch_size, self.actions),)
 
     def update(
         self, old: Learned, rate: Tensor, mean: Tensor, std: Tensor, rows: Tensor, noise: Tensor

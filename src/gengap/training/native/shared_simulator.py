@@ -1,4 +1,7 @@
-"""One simulator for the episodes of many runs."""
+"""One simulator for the episodes of many runs, and the simulators of many tasks side by side."""
+
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 
@@ -10,10 +13,8 @@ class SharedSimulator:
     def __init__(self, world: World, runs: int, slots: int) -> None:
         """`slots` are each run's."""
         self.inner, self._slots = world.simulator(runs * slots), slots
-        self._free = iter(np.arange(runs * slots).reshape(runs, slots))
-
-    def take_share(self) -> "Share":
-        return Share(self, next(self._free))
+        self.free = iter(np.arange(runs * slots).reshape(runs, slots))
+        """The slots of the runs that are still to come."""
 
     def step_all(self, orders: list[tuple[np.ndarray, np.ndarray]]) -> list[Step]:
         """Orders are (slots, actions), with ascending slots."""
@@ -22,11 +23,33 @@ class SharedSimulator:
         return list(map(Step, *by_run))
 
 
+class Physics:
+    """Steps each simulator in a thread of its own. MuJoCo releases Python's lock while it steps."""
+
+    def __init__(self, simulators: int) -> None:
+        self._threads = ThreadPoolExecutor(simulators)  # It starts none until it is used.
+
+    def step_all(self, orders: list[tuple[SharedSimulator, tuple]]) -> list[Step]:
+        asked = defaultdict(list)
+        for simulator, order in orders:
+            asked[simulator].append(order)
+        if len(asked) == 1:
+            return simulator.step_all(asked[simulator])
+        started = {each: self._threads.submit(each.step_all, some) for each, some in asked.items()}
+        wait(started.values())  # No error may be raised while another simulator is still stepping.
+        steps = {each: iter(future.result()) for each, future in started.items()}
+        return [next(steps[simulator]) for simulator, _ in orders]
+
+    def close(self) -> None:
+        self._threads.shutdown()
+
+
 class Share(Simulator):
     """One run's slots, numbered from 0."""
 
-    def __init__(self, shared: SharedSimulator, slots: np.ndarray) -> None:
-        self._shared, self._slots, self._first = shared, slots, int(slots[0])
+    def __init__(self, shared: SharedSimulator, physics: Physics) -> None:
+        self._shared, self._physics, self._slots = shared, physics, next(shared.free)
+        self._first = int(self._slots[0])
 
     def reset(self, slot: int, point: Point, seed: int) -> np.ndarray:
         return self._shared.inner.reset(self._first + slot, point, seed)
@@ -39,4 +62,4 @@ class Share(Simulator):
 
     def request(self, actions: np.ndarray) -> Request:
         """For a step of all its slots, made in one call with those of the other runs."""
-        return Request(self._shared.step_all, (self._slots, actions))
+        return Request(self._physics.step_all, (self._shared, (self._slots, actions)))

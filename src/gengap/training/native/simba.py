@@ -145,17 +145,17 @@ class Simba(OffPolicyTrainer):
         self.policy = self.actor.following(learned.actor.weights)
         return learned
 
-    def explore(self, observation: np.ndarray) -> np.ndarray:
-        return self.act(observation, self.normal(len(observation), self.actions))
+    def explore(self, observation: np.ndarray) -> Work[np.ndarray]:
+        return self.act.once(observation, self.normal(len(observation), self.actions))
 
     def play(self, action: np.ndarray) -> Work[Step]:
         step = yield from super().play(action)
         self.reward_scale.add(step.reward, step.terminated)
         return step
 
-    def noises(self, updates: int) -> tuple[np.ndarray, np.ndarray]:
+    def noises(self, updates: int) -> tuple[Tensor, np.ndarray]:
         """For each update: the noise of its two samples of the policy, and the rewards' scale."""
-        noise = self.normal(updates, 2, self.settings.batch_size, self.actions)
+        noise = self.noise(updates, 2, self.settings.batch_size, self.actions)
         scale = self.reward_scale.value() if self.settings.scale_rewards else 1
         return noise, np.full((updates, 1), scale, np.float32)
 

@@ -1,182 +1,101 @@
-"""One update of many runs at once, on their stacked tensors: what makes a GPU pay.
+"""One routine of many runs as one call on their stacked tensors, which is what makes a GPU pay."""
 
-Runs keep their tensors in the host's memory, and lend them to the device for a round of updates.
-This is the engine's only code that knows of a GPU.
-"""
-
-import gc
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from gengap.training.native.compiler.tape import CompileError, Tape, block
-from gengap.training.torch_internals import replaced, tensors_in
+from gengap.errors import GengapError
+from gengap.training.machine import on_host
+from gengap.training.native.capture import captured
+from gengap.training.native.recipe import Recipe
 
 _ERROR_SHARE, _ROUNDING = 0.1, 1e-6
-"""How far a device's update may be from the CPU's, as shares of its change and of the tensor.
+"""How far a device's call may be from the CPU's, as shares of its change and of the tensor.
 
 The first is generous, because Adam's first step is as long for a gradient that is mere rounding.
 """
 
-
-class Numbered:
-    """Stands for the tensor with this number: an input, one that the run holds, or a result."""
-
-    def __init__(self, number: int, example: Tensor) -> None:
-        self.number, self._kind = number, (tuple(example.shape), example.dtype)
-
-    def __repr__(self) -> str:
-        return f"%{self.number}{self._kind}"
-
-
-class Recipe(NamedTuple):
-    """A tape apart from its tensors. Runs whose recipes read alike can be stacked."""
-
-    calls: list[tuple[Any, tuple, dict[str, Any], list[Numbered]]]
-    given: list[Numbered]
-    """The inputs, then what the run holds: weights, moments and constants."""
-    changed: list[int]
-    """Which of the held ones an update changes."""
-    spent: dict[int, list[int]]
-    """By call, the tensors that no later one needs, so that their memory is used again."""
-
-    @classmethod
-    def of(cls, tape: Tape, inputs: list[Tensor]) -> tuple["Recipe", list[Tensor]]:
-        """The recipe, and the tensors that this run holds."""
-        known: dict[Any, Numbered] = {}
-        given: dict[Numbered, Tensor] = {}
-        calls: list[Any] = []
-        last_use: dict[int, int] = {}
-
-        def number(tensor: Tensor, is_result: bool = False) -> Numbered:
-            view = tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.dtype
-            if view not in known:
-                known[view] = Numbered(len(known), tensor)
-                if not is_result:
-                    if block(tensor) in tape.made:
-                        raise CompileError("it takes a view of a tensor behind torch's back")
-                    given[known[view]] = tensor
-            last_use[known[view].number] = len(calls)
-            return known[view]
-
-        for each in inputs:
-            number(each)
-        for op, args, kwargs, result, _ in tape.calls:
-            args, kwargs = replaced((args, kwargs), Tensor, number)
-            calls.append((op, args, kwargs, [number(each, True) for each in tensors_in(result)]))
-        held = list(given.values())[len(inputs) :]
-        written = {block(each) for call in tape.calls for each in call.changes}
-        changed = [index for index, each in enumerate(held) if block(each) in written]
-        spent = defaultdict(list)
-        for name, call in last_use.items():
-            spent[call].append(name)
-        return cls(calls, list(given), changed, dict(spent)), held
-
-    def follow(self, *given: Tensor) -> tuple[Tensor]:
-        values = {name.number: tensor for name, tensor in zip(self.given, given, strict=True)}
-        for call, (op, args, kwargs, results) in enumerate(self.calls):
-            args, kwargs = replaced((args, kwargs), Numbered, lambda name: values[name.number])
-            if "device" in kwargs:
-                kwargs = kwargs | {"device": given[0].device}
-            tensors = tensors_in(op(*args, **kwargs))
-            values.update(zip((name.number for name in results), tensors, strict=True))
-            for number in self.spent.get(call, ()):
-                del values[number]
-        return (given[0],)  # vmap wants a result
-
-
-class Order(NamedTuple):
-    held: list[Tensor]
-    batches: tuple[np.ndarray, ...]
-    """Each with a row per update."""
+Inputs = tuple[Any, ...]
+"""Those of one call: arrays on the host, or tensors on the device."""
 
 
 class Stack:
-    """Room for `runs` runs. All of it is worked on, so that shapes and kernels never change."""
+    """Each run is a row. All rows are worked on, so that shapes and kernels never change."""
 
     def __init__(
-        self, recipe: Recipe, example: list[Tensor], runs: int, device: str, capture: bool
+        self, recipe: Recipe, inputs: list[Tensor], held: list[Tensor], device: str, stream: Any
     ) -> None:
-        self._recipe, self._device = recipe, device
-        self._update: Callable[[], object] = lambda: torch.vmap(recipe.follow)(*self._tensors)
-        try:
-            self._tensors: list[Tensor] = [torch.stack([x] * runs).to(device) for x in example]
-            if capture:
-                self._update = _captured(self._update)
-            agrees = self._agrees_with_the_cpu(example)
-        except RuntimeError as error:
-            cause = str(error).partition("\n")[0]
-            raise CompileError(f"{runs} cannot be stacked on {device}: {cause}") from error
-        if not agrees:
-            raise CompileError(f"an update on {device} gives other weights than on the CPU")
+        """`inputs` are examples of one run's, and `held` are the stacks on the device. The stack's
+        calls must be made on `stream`."""
+        self.stream, self._recipe, self._device, self._rows = stream, recipe, device, len(held[0])
+        self._slots = [torch.stack([each] * self._rows).to(device) for each in inputs]
+        self._tensors, self._changed = self._slots + held, [held[n] for n in recipe.changed]
+        self._call: Callable[[], list[Tensor]] = partial(torch.vmap(recipe.follow), *self._tensors)
+        self._idle: dict[frozenset[int], Tensor] = {}
+        self._checked = False
 
-    def _agrees_with_the_cpu(self, example: list[Tensor]) -> bool:
-        """Whether one update of the example changes each tensor of each run as it does there."""
-        expected = [each.clone() for each in example]
-        self._recipe.follow(*expected)
-        for stack, tensor in zip(self._tensors, example, strict=True):
-            stack.copy_(tensor)
-        self._update()
-        for stack, before, after in zip(self._tensors, example, expected, strict=True):
-            if after.is_floating_point() and after.isfinite().all():
-                allowed = _ERROR_SHARE * (after - before).norm() + _ROUNDING * before.norm()
-                errors = (stack.cpu() - after).reshape(len(stack), -1).norm(dim=1)
-                if not (errors <= allowed).all():
-                    return False
-        return True
+    def capture(self) -> None:
+        with self._changing_only(()):
+            self._call = captured(self._call, self.stream)
 
-    def serve(self, orders: list[Order]) -> list[None]:
-        by_count: dict[int, list[Order]] = defaultdict(list)
-        for order in orders:
-            by_count[len(order.batches[0])].append(order)
-        for alike in by_count.values():
-            self._apply(alike)
-        return [None] * len(orders)
+    def run(self, orders: Mapping[int, Sequence[Inputs]]) -> list[Tensor]:
+        """Start the calls that each row orders, without waiting for them. It returns what the last
+        one will give."""
+        results = []
+        for turn in range(max(map(len, orders.values()))):
+            calls = {row: each[turn] for row, each in orders.items() if turn < len(each)}
+            self._fill(calls)
+            with self._changing_only(calls):
+                results = self._call() if self._checked else self._checked_call(calls)
+        return results
 
-    def _apply(self, orders: list[Order]) -> None:
-        held, batches = (list(zip(*each, strict=True)) for each in zip(*orders, strict=True))
-        stacks = [each[: len(orders)] for each in self._tensors]
-        slots, stacks = stacks[: len(batches)], stacks[len(batches) :]
-        for stack, tensors in zip(stacks, held, strict=True):
-            stack.copy_(torch.stack(tensors))
-        sent = [torch.from_numpy(np.stack(each, 1)).to(self._device) for each in batches]
-        for inputs in zip(*sent, strict=True):
-            for slot, values in zip(slots, inputs, strict=True):
-                slot.copy_(values)
-            self._update()
-        for index in self._recipe.changed:
-            for tensor, values in zip(held[index], stacks[index].cpu(), strict=True):
-                tensor.copy_(values)
+    def _fill(self, calls: Mapping[int, Inputs]) -> None:
+        spare = next(iter(calls.values()))
+        by_input = zip(*(calls.get(row, spare) for row in range(self._rows)), strict=True)
+        for slot, values in zip(self._slots, by_input, strict=True):
+            if isinstance(values[0], Tensor):
+                torch.stack(values, out=slot)
+            else:
+                slot.copy_(torch.from_numpy(np.stack(values)))
 
-
-def _captured(update: Callable[[], object]) -> Callable[[], None]:
-    """`update` as a CUDA graph: one launch for hundreds of small kernels."""
-    stream = torch.cuda.Stream()
-    stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream):  # libraries set themselves up on first use, which no graph can
-        update()
-    torch.cuda.current_stream().wait_stream(stream)
-    graph = torch.cuda.CUDAGraph()
-    with _without_garbage_collection(), torch.cuda.graph(graph, stream=stream):
-        update()
-    return graph.replay
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """Freeing an earlier graph breaks the capture of a new one (PyTorch's pull request 161037).
-
-    A stack refers to itself, so only the garbage collector frees its graph, at any moment.
-    """
-    collected = gc.isenabled()
-    gc.disable()
-    try:
+    @contextmanager
+    def _changing_only(self, rows: Collection[int]) -> Iterator[None]:
+        """The other rows are put back afterwards: their runs have ended, or are out of step."""
+        if len(rows) == self._rows:
+            yield
+            return
+        if (key := frozenset(rows)) not in self._idle:  # Sending numbers waits for the device.
+            others = [row for row in range(self._rows) if row not in key]
+            self._idle[key] = torch.tensor(others).to(self._device)
+        kept = [each.index_select(0, self._idle[key]) for each in self._changed]
         yield
-    finally:
-        if collected:
-            gc.enable()
+        for stack, values in zip(self._changed, kept, strict=True):
+            stack.index_copy_(0, self._idle[key], values)
+
+    def _checked_call(self, rows: Collection[int]) -> list[Tensor]:
+        """The first call is also made on the CPU, for the first and the last of the runs."""
+        given = {row: [on_host(x[row]) for x in self._tensors] for row in {min(rows), max(rows)}}
+        results = self._call()
+        for row, before in given.items():
+            expected = [each.clone() for each in before]
+            returned = self._recipe.follow(*expected)
+            found = [on_host(each[row]) for each in self._tensors + results]
+            if not all(
+                map(_agrees, found, expected + returned, before + [0 * x for x in returned])
+            ):
+                raise GengapError(f"{self._device} computes other numbers than the CPU")
+        self._checked = True
+        return results
+
+
+def _agrees(found: Tensor, expected: Tensor, before: Tensor) -> bool:
+    """Rounding can change which discrete action is best, so only real numbers are compared."""
+    if not (expected.is_floating_point() and expected.isfinite().all()):
+        return True
+    allowed = _ERROR_SHARE * (expected - before).norm() + _ROUNDING * before.norm()
+    return bool((found - expected).norm() <= allowed)
