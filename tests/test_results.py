@@ -166,6 +166,13 @@ def test_a_requirement_fails_for_an_agent_that_a_table_lacks_on_a_task():
     assert "FAIL  hard  a" in run("check out", code=1)
 
 
+def test_a_requirement_that_is_met_within_noise_is_no_pass():
+    table = pd.DataFrame({"instance": 0, "episode": range(4), "score": [90, 100, 105, 125]})
+    for bound, verdict, code in [(80, "PASS", 0), (100, "UNDECIDED", 2), (110, "FAIL", 1)]:
+        gengap.analyze(table, out="out", require={"min_mean": bound})
+        assert run("check out", code=code).startswith(verdict)
+
+
 def test_a_recorded_score_is_what_is_compared():
     old, new = (scores().assign(success=rate) for rate in (1, 0))
     by_success = gengap.analyze(new, record="success", settings={"analysis": {"score": "success"}})

@@ -34,7 +34,7 @@ def test_a_recorded_cost_as_the_score():
 
 
 @pytest.mark.parametrize(
-    ("requirement", "score", "passed"),
+    ("requirement", "score", "met"),
     [
         ({"of": "is_success", "min_nominal": 0.9, "agents": "b"}, None, [False]),
         ({"of": "is_success", "min_mean": 0.25, "agents": "b"}, None, [True]),
@@ -46,9 +46,9 @@ def test_a_recorded_cost_as_the_score():
         ({"of": "return", "min_mean": 4, "agents": "b"}, "is_success", [True]),
     ],
 )
-def test_any_value_can_carry_a_requirement(requirement, score, passed):
+def test_any_value_can_carry_a_requirement(requirement, score, met):
     table = analyse(results(), requirements=requirement, score=score).requirements
-    assert table["passed"].tolist() == passed
+    assert (table["verdict"] != "fail").tolist() == met
 
 
 def test_every_recorded_value_is_tabled():

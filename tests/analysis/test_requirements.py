@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from made_up_results import analyse, episodes, evidence, family, one_task
 from pytest import approx
+from scipy import stats
 
 from gengap.errors import GengapError
 from gengap.ingest.scores.instances import family_of
@@ -90,3 +91,46 @@ def test_the_range_that_a_family_was_sampled_from_is_covered():
         about = {"nominal": 1, "axes": {"x": {"range": [0.5, 1.5]}}}
         row = judge({"min_ratio": 0.9, "range": {"x": ends}}, [[9, 9, 9]], sample, **about)
         assert row["reason"] == reason
+
+
+def verdict(requirement, returns, **about):
+    instances = family(len(returns[0]), x=range(len(returns[0])))
+    return judge(requirement, returns, instances, nominal=0, **about)["verdict"]
+
+
+@pytest.mark.parametrize("over", ["episodes", "seeds"])
+@pytest.mark.parametrize("key", ["min_mean", "min_nominal", "max_mean"])
+def test_a_mean_must_clear_its_bound_by_students_margin(key, over):
+    scores, sign = (90, 100, 105, 125, 98), 1 if key.startswith("min") else -1
+    test = stats.ttest_1samp(scores, 0, alternative="greater" if sign > 0 else "less")
+    edge = test.confidence_interval()[sign < 0]
+    returns = [[scores]] if over == "episodes" else [[score] for score in scores]
+    bounds = [edge - sign * 0.01, edge + sign * 0.01, np.mean(scores) + sign * 0.01]
+    found = [verdict({key: bound}, returns, lower_is_better=sign < 0) for bound in bounds]
+    assert found == ["pass", "undecided", "fail"]
+
+
+def test_what_a_start_does_to_both_returns_of_a_ratio_is_no_noise():
+    starts = np.array([200, 900, 500, 700, 300])
+    assert verdict({"min_ratio": 0.95}, [[starts, 0.96 * starts]]) == "pass"
+    assert verdict({"min_ratio": 0.95}, [[starts, 0.96 * starts[::-1]]]) == "undecided"
+
+
+def test_a_rate_needs_as_many_successes_as_the_binomial_test():
+    def judged(rate, successes, failures=0):
+        requirement = {"min_mean": rate, "range": {"x": [0, 0]}}
+        return verdict(requirement, [[(1,) * successes + (0,) * failures, (1, 0)]])
+
+    needed = next(n for n in range(1, 99) if 0.9**n <= 0.05)
+    assert [judged(0.9, needed - 1), judged(0.9, needed)] == ["undecided", "pass"]
+    assert [judged(0.9, 9, 1), judged(0.5, 9, 1), judged(1, 10)] == ["undecided", "pass", "pass"]
+
+
+def test_among_many_instances_one_does_not_fill_a_mass_by_luck():
+    rng = np.random.default_rng(0)
+    means = np.repeat([900, 499], 20)[:, None]
+    found = [
+        verdict({"min_mean": 500, "mass": 0.525}, [rng.normal(means, 50, (40, 5))])
+        for _ in range(20)
+    ]
+    assert found.count("pass") <= 2 and "undecided" in found

@@ -16,12 +16,15 @@ MAX_CAUSES = 5
 def check(source: Path | None) -> None:
     """Judge a STUDY's requirements. Exit with 0 if all hold, and with 1 if one fails.
 
+    A bound that is met by less than the noise of the episodes is undecided, and exits with 2.
+
     It judges the episodes on disk by the study file as it is now; a run that is missing or
-    stale fails. Given a results folder, it reads the verdicts there, and fails if they are stale.
+    stale fails. Given a results folder, it judges the episodes there, and fails if they are stale.
     """
     from gengap.analysis.core.analysis import Analysis
+    from gengap.analysis.core.standings import FAIL
     from gengap.analysis.tables.requirements import requirements_table
-    from gengap.ingest.tabular import read_table
+    from gengap.api.results import load
     from gengap.pipeline.plan.prepare import prepare
     from gengap.pipeline.plan.runs import StoredStudy
     from gengap.pipeline.results.current import why_stale
@@ -35,10 +38,9 @@ def check(source: Path | None) -> None:
         if problem := why_stale(source):
             click.echo(f"FAIL  {source} is stale ({problem}): make it again")
             sys.exit(1)
-        if not (file := source / "tables" / "requirements.csv").exists():
+        if not (source / "tables" / "requirements.csv").exists():
             raise GengapError(f"{source} has no verdicts: add analysis.requirements, and run it")
-        verdicts = read_table(file).fillna("")
-        verdicts["passed"] = verdicts["passed"] == "True"
+        verdicts = requirements_table(load(source).analysis)
     else:
         if not (study := load_study(source)).analysis.requirements:
             raise GengapError(no_requirement)
@@ -50,8 +52,8 @@ def check(source: Path | None) -> None:
     if verdicts.empty:
         raise GengapError(no_requirement)
     for row in verdicts.itertuples():
-        verdict, why = ("PASS", "") if row.passed else ("FAIL", f" ({row.reason})")
-        click.echo(f"{verdict}  {row.task}  {row.agent}  {row.requirement}{why}")
+        why = "" if row.passed else f" ({row.reason})"
+        click.echo(f"{row.verdict.upper()}  {row.task}  {row.agent}  {row.requirement}{why}")
     for problem in list(stale)[:MAX_CAUSES]:
         click.echo(f"A run does not count: {problem}.")
-    sys.exit(0 if verdicts["passed"].all() else 1)
+    sys.exit(1 if FAIL in set(verdicts["verdict"]) else 0 if verdicts["passed"].all() else 2)

@@ -13,7 +13,7 @@ from gengap.analysis.compare.counterparts import Counterparts
 from gengap.analysis.compare.starts import Spread, over_episodes
 from gengap.analysis.core.averages import Average
 from gengap.analysis.core.runs import Runs, shared_weights, stack
-from gengap.analysis.core.standings import Comparison, Score
+from gengap.analysis.core.standings import FAIL, PASS, UNDECIDED, Comparison, Score
 from gengap.analysis.core.starts import SEEDS, UNPAIRED
 from gengap.analysis.stats.gap import Gap, Noise
 from gengap.analysis.stats.intervals import CONFIDENCE, unseen_share
@@ -21,7 +21,6 @@ from gengap.analysis.stats.leads import least_p
 from gengap.analysis.stats.statistics import beats
 from gengap.errors import GengapError
 
-PASS, FAIL, UNDECIDED = "pass", "fail", "undecided"
 INSTANCES = "paired instances"
 FORGIVEN = 0.05
 """A drop that noise can account for passes up to this share of the old score, or to `max_drop`."""

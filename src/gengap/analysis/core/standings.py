@@ -15,6 +15,8 @@ from gengap.analysis.stats.statistics import beats, mean
 
 REAL, NOISE, UNTESTED = "beyond noise", "within noise", "noise unknown"
 BEST = "best"
+PASS, FAIL, UNDECIDED = "pass", "fail", "undecided"
+"""The verdicts of a gate."""
 
 
 class Trials(NamedTuple):

@@ -36,7 +36,7 @@ def beats(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return first - second > 1e-12 * np.maximum(np.abs(first), np.abs(second))
 
 
-def meets(values: np.ndarray, bound: float, sign: int) -> np.ndarray:
+def meets(values: np.ndarray, bound: float | np.ndarray, sign: int) -> np.ndarray:
     """Whether each value is as good as `bound`, up to rounding. NaN is not."""
     return ~np.isnan(values) & ~beats(np.asarray(sign * bound), sign * values)
 
