@@ -54,6 +54,7 @@ def everything():
             transfer=own.assign(trained_on=own["instance"]),
             curves=True,
             snapshots={randomised: (10, 20)},
+            selected=(outside,),
             recorded=("terminated",),
             search=SearchSettings(min_ratio=0.95, budget=12),
             floors={"walker-walk": 30},

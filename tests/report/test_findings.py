@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from made_up_results import analyse, episodes, evidence, family, family_of, one_task
 
+from gengap.errors import GengapError
 from gengap.report.findings import answer, caveats, requirements
 from gengap.report.view import View
 from gengap.report.words import number, percent
@@ -138,6 +139,13 @@ def test_only_an_outside_policy_at_the_floor_is_suspected_of_a_mismatch():
         "lost does no better than doing nothing on task: its nominal return is 8, and that of "
         "zero or random actions 131."
     ]
+
+
+def test_a_task_is_not_mistaken_for_the_rows_that_pool_the_tasks():
+    names = ["all tasks", "other"]
+    table = pd.concat(episodes({"a": STEADY}, name) for name in names)
+    with pytest.raises(GengapError, match="'all tasks' is kept"):
+        analyse(evidence(table, dict.fromkeys(names, family_of(LINE, 2))))
 
 
 def test_what_the_data_cannot_give_is_said():

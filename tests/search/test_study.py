@@ -1,6 +1,7 @@
 """The study key and the command, with their tables, sentences and figures."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,17 +10,20 @@ import pytest
 import yaml
 from click.testing import CliRunner
 from landscapes import Landscape, family
+from made_up_results import analyse, evidence, family_of
 from studies import design_of
 
 from gengap.analysis.catalog import Tables
 from gengap.analysis.core.analysis import Analysis
 from gengap.cli import main
 from gengap.errors import GengapError
+from gengap.evaluation.table import empty_table
 from gengap.pipeline.monitor.status import standing
 from gengap.pipeline.plan.runs import StoredStudy
 from gengap.pipeline.results.evidence import finished_evidence
 from gengap.report.findings import answer
 from gengap.report.view import View
+from gengap.spec.search import SearchSettings
 
 MINE = "import numpy as np\ndef act(x):\n    return np.full((len(x), 1), {})\n"
 STUDY = {
@@ -111,6 +115,19 @@ def test_a_policy_with_nothing_but_faults_does_not_stop_a_study():
 def test_a_study_whose_search_has_no_meaning_is_refused(keys, message):
     with pytest.raises(GengapError, match=message):
         design_of(STUDY | keys)
+
+
+def test_a_parameter_may_be_named_like_a_column_of_the_tables():
+    hill = family_of(pd.DataFrame({"faults": [0, 7], "weight": 0.5}), 0)
+    played = {"instance": [1, 2, 2], "faults": [0, 7, 7], "return": [9.0, 1, 2]}
+    searches = pd.DataFrame(played).assign(
+        task="hill", agent="a", seed=0, terminated=False, chosen_for=["cover", "cover", "replay"]
+    )
+    about = {"train_on": {"a": "nominal"}, "search": SearchSettings(threshold=5), "scored": False}
+    analysis = analyse(replace(evidence(empty_table(), {"hill": hill}, **about), searches=searches))
+    columns = ["faults_parameter", "faults", "return"]
+    assert analysis.worst_cases[columns].to_numpy().tolist() == [[7, 0, 2]]
+    assert analysis.search_points[columns].to_numpy().tolist() == [[0, 0, 9], [7, 0, 1]]
 
 
 def test_the_command_searches_without_playing_the_family_and_reports_in_its_words():

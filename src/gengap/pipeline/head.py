@@ -137,6 +137,11 @@ class Head:
                     limits.append(int(text) if text.isdigit() else Resource(name, text).value)
         return min(limit for limit in limits if not isinstance(limit, str))
 
+    def has_target(self, rule: str) -> bool:
+        """Whether the user has named one of gengap's rules as a target."""
+        settings = self._workflow.dag_settings
+        return bool(settings) and self._rename(rule) in settings.targets
+
     def forces(self, rule: str) -> bool:
         """Whether the user has forced one of gengap's rules, which a module may have renamed."""
         if not (settings := self._workflow.dag_settings):

@@ -10,7 +10,7 @@ import pandas as pd
 
 from gengap.analysis.catalog import Tables
 from gengap.analysis.core.analysis import Analysis
-from gengap.analysis.tables.family import ALL_TASKS
+from gengap.analysis.core.conditions import ALL_TASKS
 from gengap.analysis.tables.marginals import INSTANCE
 from gengap.report import palette
 from gengap.report.words import number

@@ -87,6 +87,11 @@ class Process:
         variance = np.maximum(2 * self.kernel.amplitude**2 - explained, 1e-12)
         return cross @ self._weights, np.sqrt(variance)
 
+    @property
+    def observations(self) -> tuple[np.ndarray, np.ndarray]:
+        """The values and variances from which plain regression gives this posterior."""
+        return self._targets, self._noise + self._slack
+
     def covariance(self, points: np.ndarray) -> np.ndarray:
         explained = self.kernel(points, self.data.points) @ self._root.T
         return self.kernel(points, points) - explained @ explained.T

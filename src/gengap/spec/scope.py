@@ -23,6 +23,8 @@ class Scope(Section):
     """Every agent's `train_on`. It is `UNKNOWN` for an agent that the study did not train."""
     ranges: dict[str, dict[str, dict[str, tuple[Any, Any]]]] = {}
     """By agent, task and parameter, for `train_on: random`. Equal ends mean a fixed value."""
+    steps: dict[str, int] = {}
+    """By trained agent: the steps of each of its policies."""
     oracles: tuple[str, ...] = ()
     """The agents that are told the true value of a parameter."""
     fixed: tuple[str, ...] = ()
@@ -64,6 +66,7 @@ class Scope(Section):
                 "ranges": renamed(self.ranges),
                 "oracles": tuple(renamed(dict.fromkeys(self.oracles))),
                 "fixed": tuple(name for name in self.fixed if name not in agents),
+                "steps": {name: x for name, x in self.steps.items() if name not in agents},
                 "snapshots": {name: x for name, x in self.snapshots.items() if name not in agents},
                 "sweeps": {name: x for name, x in self.sweeps.items() if name not in self.selected},
             }

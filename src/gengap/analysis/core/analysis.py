@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 from gengap.analysis.core.arrays import FamilyArrays
 from gengap.analysis.core.choice import choices, with_choices
 from gengap.analysis.core.collect import collect
-from gengap.analysis.core.conditions import pooled
+from gengap.analysis.core.conditions import ALL_TASKS, pooled
 from gengap.analysis.core.measured import measured
+from gengap.errors import GengapError
 from gengap.spec.evidence import Evidence
 from gengap.spec.measure import Measure
 from gengap.spec.settings import AnalysisSettings, Normalization
@@ -23,6 +24,8 @@ class Analysis:
         self.given, scope = evidence, evidence.scope.reported()
         """The evidence as it came, with the validation instances and every member of a sweep."""
         settings.check(scope.families, scope.train_on, scope.recorded)
+        if ALL_TASKS in scope.families and len(scope.families) > 1:
+            raise GengapError(f"the name {ALL_TASKS!r} is kept for rows that pool the tasks")
         self.choices = choices(evidence, settings)
         evidence = replace(with_choices(evidence, self.choices), scope=scope)
         if any(family.validation for family in self.given.scope.families.values()):

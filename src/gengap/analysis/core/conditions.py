@@ -10,6 +10,9 @@ from gengap.spec.family import Family
 from gengap.spec.scope import Scope
 from gengap.spec.settings import AnalysisSettings
 
+ALL_TASKS = "all tasks"
+"""The task of the rows that pool every task."""
+
 Condition = Callable[[Scope, AnalysisSettings], bool]
 
 

@@ -118,10 +118,14 @@ class Played:
     def of_budget(self) -> Tally:
         return self.tally(~self.episodes[PURPOSE].isin(ADDED))
 
+    @property
+    def fitted(self) -> pd.Series:
+        """Marks the episodes of the budget's points, and those that confirmed a verdict."""
+        return ~self.episodes[PURPOSE].isin((RANDOM, BOUND, REPLAY))
+
     @cached_property
     def surrogate(self) -> Surrogate:
-        """Of the budget's points, and then of those that were played to confirm a verdict."""
-        samples = self.tally(~self.episodes[PURPOSE].isin((RANDOM, BOUND, REPLAY))).samples
+        samples = self.tally(self.fitted).samples
         budget = samples.rows(slice(len(self.of_budget.points)))
         categorical = self.space.categorical
         return Surrogate(samples, categorical, tuned_by=Surrogate(budget, categorical))

@@ -29,7 +29,11 @@ _BATCH = 100
 """How many draws are held at a time."""
 
 
-@table("Interquartile mean", "The mean of the middle half of the scores, with its interval.")
+@table(
+    "Interquartile mean",
+    "The mean of the middle half of the scores, with its interval.",
+    place="file",
+)
 def iqm_table(analysis: Analysis) -> pd.DataFrame:
     tasks, bootstrap = list(analysis.by_task.values()), analysis.settings.bootstrap
     rows = [runs.rows(**_iqm([runs], bootstrap)) for runs in analysis.field]
@@ -42,6 +46,7 @@ def iqm_table(analysis: Analysis) -> pd.DataFrame:
     "Probability of improvement",
     "The probability that a run of one agent beats a run of the other on a drawn instance.",
     when=several_agents,
+    place="file",
 )
 def improvement_table(analysis: Analysis) -> pd.DataFrame:
     tasks, bootstrap = list(analysis.by_task.values()), analysis.settings.bootstrap

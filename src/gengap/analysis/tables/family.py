@@ -7,15 +7,12 @@ import numpy as np
 import pandas as pd
 
 from gengap.analysis.core.analysis import Analysis
-from gengap.analysis.core.conditions import several_agents
+from gengap.analysis.core.conditions import ALL_TASKS, several_agents
 from gengap.analysis.core.runs import Runs, on_every_task, shared_weights, stack
 from gengap.analysis.core.table import table
 from gengap.analysis.stats.intervals import closed, ends_of
 from gengap.analysis.stats.statistics import mean_between, quantiles, rank_probabilities
 from gengap.spec.settings import Bootstrap
-
-ALL_TASKS = "all tasks"
-"""The task of the rows that pool every task."""
 
 
 def distribution(runs: Runs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -86,6 +86,7 @@ def instances_table(analysis: Analysis) -> pd.DataFrame:
     "Interpolation and extrapolation",
     "Every agent's score inside and outside the ranges of a randomised training.",
     when=randomised,
+    place="file",
 )
 def regimes_table(analysis: Analysis) -> pd.DataFrame:
     """Every agent's score inside and outside the ranges that a randomised agent was trained on."""
@@ -123,6 +124,7 @@ def _against_the_best(scores: Sequence[Score], level: float) -> list[str]:
     "Transfer matrix",
     "The mean return of the policy trained on one instance, on every instance.",
     when=lambda scope, settings: scope.transfer,
+    place="file",
 )
 def transfer_table(analysis: Analysis) -> pd.DataFrame:
     """The mean return of the policy trained on one instance, on every instance."""

@@ -62,6 +62,7 @@ def limits_table(analysis: Analysis) -> pd.DataFrame:
     "The unbroken stretch of each parameter around nominal that keeps that share, with the other "
     "parameters at nominal.",
     when=with_nominal,
+    place="file",
 )
 def holding_ranges_table(analysis: Analysis) -> pd.DataFrame:
     rows = []

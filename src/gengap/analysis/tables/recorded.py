@@ -41,6 +41,7 @@ def recorded_table(analysis: Analysis) -> pd.DataFrame:
     "Recorded values on every instance",
     "The mean of each recorded value over episodes and seeds.",
     when=lambda scope, settings: bool(scope.recorded),
+    place="file",
 )
 def recorded_by_instance_table(analysis: Analysis) -> pd.DataFrame:
     rows = [

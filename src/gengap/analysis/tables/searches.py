@@ -14,6 +14,15 @@ from gengap.analysis.searched.policies import POLICY, answers_in, answers_of
 from gengap.analysis.tables.sensitivity import sensitivity_table
 
 _FITTED = ["others_nominal", "others_varying"]
+_BESIDE_PARAMETERS = {
+    *(*POLICY, PURPOSE, "point", "return", "passes", "episodes", "faults", "ended_early"),
+    *("standard_error", "return_in_search"),
+}
+
+
+def column_of(parameter: str) -> str:
+    """A parameter's column in the tables of points, whose own columns keep their names."""
+    return f"{parameter}_parameter" if parameter in _BESIDE_PARAMETERS else parameter
 
 
 @table(
@@ -91,7 +100,8 @@ def worst_cases_table(analysis: Analysis) -> pd.DataFrame:
             ],
             **replay[["episodes", "faults", "ended_early"]],
         }
-        return pd.DataFrame([row | found.worst.to_dict()])
+        point = found.points.loc[[replay.name]].rename(columns=column_of)
+        return point.assign(**row, **{"return": replay["return"]})
 
     return _stacked(analysis, rows, f"{_parameters(analysis)} return episodes faults ended_early")
 
@@ -109,7 +119,8 @@ def search_points_table(analysis: Analysis) -> pd.DataFrame:
         own = summary[["point", PURPOSE, "faults", "ended_early"]].assign(
             passes=found.of_budget.samples.passes
         )
-        return own.assign(**found.samples)
+        points = found.points.loc[summary["point"]].rename(columns=column_of)
+        return own.join(points, on="point").join(summary["return"])
 
     return _stacked(analysis, rows, f"point {_parameters(analysis)} return passes")
 
@@ -168,4 +179,6 @@ def _stacked(
 
 
 def _parameters(analysis: Analysis) -> str:
-    return " ".join(name for family in analysis.families.values() for name in family.axes)
+    return " ".join(
+        column_of(name) for family in analysis.families.values() for name in family.axes
+    )

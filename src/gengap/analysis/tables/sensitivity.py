@@ -26,6 +26,7 @@ _FITTED = 256  # instances, at most
     "Sensitivity",
     "Sobol's indices: the share of the variance of the mean result that a parameter explains.",
     when=lambda scope, settings: searched(scope, settings) or several_parameters(scope, settings),
+    place="file",
     needs_instances=False,
 )
 def sensitivity_table(analysis: Analysis) -> pd.DataFrame:

@@ -18,6 +18,7 @@ def scope_of(design: Design) -> Scope:
             for name, agent in study.agents.items()
             if isinstance(agent, TrainedAgent) and agent.train_on == "random"
         },
+        steps={name: x.steps for name, x in study.agents.items() if isinstance(x, TrainedAgent)},
         oracles=tuple(name for name, agent in study.agents.items() if agent.oracle),
         fixed=tuple(name for name in study.agents if _is_fixed(study, name)),
         floors={task: x.floor for task, x in families.items() if x.floor is not None},

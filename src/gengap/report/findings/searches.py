@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from gengap.analysis.tables.searches import column_of
 from gengap.report.findings.robots import is_robot
 from gengap.report.view import View
 from gengap.report.words import counted, listed, number, percent, sentence
@@ -129,7 +130,9 @@ def worst_cases(view: View) -> Iterator[str]:
             "return", ascending=not rows["lower_is_better"].any(), na_position="first"
         ).iloc[0]
         varied = set(view.rows("safe_ranges")["parameter"])
-        where = ", ".join(view.setting(x, case[x]) for x in view.family.axes if x in varied)
+        where = ", ".join(
+            view.setting(x, case[column_of(x)]) for x in view.family.axes if x in varied
+        )
         mean = f"a mean {measure(view)} of {number(case['return'])}"
         early = "ended in a fall" if is_robot(view) else "ended early"
         ends = {early: case["ended_early"], "had a fault": case["faults"]}
