@@ -7,9 +7,15 @@ families:
     dm_control: cartpole-balance
     parameters:
       cart_mass: {mujoco: body.mass, elements: cart, range: [0.5, 10], points: 20, label: cart mass, unit: kg}
-seeds: [0, 1, 2]
+seeds: [0, 1, 2, 3]  # Four is the fewest that can name a winner among three agents.
 agents:
-  rllib: {algorithm: ppo, engine: rllib, steps: 120_000, label: PPO on RLlib, color: "#d55e00"}
-  native: &native {algorithm: ppo, engine: native, steps: 300_000, label: PPO, color: "#0072b2"}
+  rllib:
+    algorithm: ppo
+    engine: rllib
+    steps: 40_000
+    hyperparameters: &quick {rollout_steps: 2048, batch_size: 512, epochs: 8, learning_rate: 5e-3, gamma: 0.97}
+    label: PPO on RLlib
+    color: "#d55e00"
+  native: &native {algorithm: ppo, engine: native, steps: 160_000, hyperparameters: *quick, label: PPO, color: "#0072b2"}
   randomized: {<<: *native, train_on: random, label: PPO on random carts, color: "#009e73"}
-evaluation: {episodes: 30, threads: 1}
+evaluation: {episodes: 5, threads: 1}  # This task's episodes start almost alike. The default is 30.
