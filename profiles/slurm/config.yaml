@@ -3,6 +3,8 @@ default-resources:
   # slurm_account: my-lab  # if your cluster wants one
   slurm_partition: cpu     # for jobs without a GPU
   gpu_partition: gpu       # for jobs with one; delete this line on a cluster without GPUs
+  gpu_cores: 16            # the most cores that a job may ask for with one GPU
+  gpu_gb: 16               # the memory of one GPU, which bounds how many runs share it
   gpu_stages: train        # "train evaluate analyze" moves those stages to the GPU nodes too
   max_runtime: 1440        # minutes that the partitions allow; a longer training takes several jobs
 

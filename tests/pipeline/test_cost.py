@@ -92,8 +92,19 @@ def test_the_cost_is_by_agent_and_counts_only_what_is_left(ask):
     assert ask().startswith("s: 4 of 4 runs are left\n")
 
 
+@pytest.mark.parametrize(("visible", "has_gpu"), [("0", True), ("", False)])
+def test_a_machines_own_gpu_takes_the_trainings(ask, monkeypatch, tmp_path, visible, has_gpu):
+    monkeypatch.setattr("gengap.pipeline.plan.site._GPU_DRIVER", tmp_path)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    long = json.loads(ask("--json", "--cores", "4"))["agents"]["long"]
+    assert long["core_hours"] == pytest.approx(4 * long["gpu_hours"], rel=0.01) or not has_gpu
+    assert (long["gpu_hours"] > 0) == has_gpu
+
+
 def test_a_profile_says_which_jobs_get_a_gpu(ask):
     agents = json.loads(ask("--json", "--profile", str(ROOT / "slurm")))["agents"]
-    assert agents["long"]["gpu_hours"] == pytest.approx(agents["long"]["core_hours"], rel=0.01)
+    gpu_hours, on_a_core = agents["long"]["gpu_hours"], json.loads(ask("--json"))["agents"]["long"]
+    assert 0 < gpu_hours < on_a_core["core_hours"] / 2
+    assert 2 * gpu_hours < agents["long"]["core_hours"] < 17 * gpu_hours  # It holds its cores too.
     assert agents["modest"]["gpu_hours"] == 0
     assert "cannot use the profile absent" in ask("--profile", "absent")

@@ -1,6 +1,14 @@
 import pytest
 
-from gengap.pipeline.plan.packing import AMPLE_SECONDS, Pack, Packer, Room, runs_sharing_a_library
+from gengap.errors import GengapError
+from gengap.pipeline.plan.packing import (
+    AMPLE_SECONDS,
+    GpuCores,
+    Pack,
+    Packer,
+    Room,
+    runs_sharing_a_library,
+)
 from gengap.pipeline.plan.prepare import prepare
 from gengap.study.loading import parse_study
 
@@ -70,3 +78,51 @@ def test_agents_that_differ_only_in_constants_count_together_for_compiling(desig
 def test_a_packs_path_names_exactly_its_runs(design, seeds):
     runs = tuple(design.groups["p", "short"][seed] for seed in seeds)
     assert Pack.named(design, *Pack.of(design, runs).path.split("/", 2)).runs == runs
+
+
+@pytest.fixture(scope="module")
+def suite(tmp_path_factory):
+    """Three tasks of dm_control, and one that may read files."""
+    tasks = ["cartpole-balance", "p", "pendulum-swingup", "cartpole-swingup"]
+    agents = {"a": SAC | {"steps": 10**6}, "alone": SAC | {"runs_per_job": 1, "threads": 3}}
+    study = {"name": "s", "tasks": tasks, "families": {"p": FAMILY}, "seeds": [0, 1]}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("suite"))
+        return prepare(parse_study(study | {"agents": agents}, "study.yaml"))
+
+
+def on_gpus(design, cores=16, local=False, done=(), **room):
+    """The threads of each training job, by its path."""
+    room = Room(1, 10**6, 10**9, float("inf"), **room)
+    offer = GpuCores(cores, local)
+    packer = Packer(design, lambda _, run: run.path not in done, lambda *_: room, lambda _: offer)
+    packs = packer.packs("train", design.runs)
+    assert sorted(run.path for x in packs for run in x.runs) == sorted(
+        run.path for run in design.runs if run.path not in done
+    )
+    assert all(Pack.named(design, *x.path.split("/", 2)).runs == x.runs for x in packs)
+    return {x.path: packer.threads("train", x.runs) for x in packs}
+
+
+def test_tasks_that_read_no_files_share_a_gpu_and_get_cores_for_their_physics(suite):
+    jobs = on_gpus(suite, cores=4)
+    assert {path: x for path, x in jobs.items() if "/a/" in path} == {
+        "cartpole-balance/a/seed-0..seed-1+d": 4,
+        "p/a/seed-0..seed-1": 1,
+    }
+    assert [x for path, x in jobs.items() if "/alone/" in path] == [3] * 8
+    assert 4 < on_gpus(suite, cores=64)["cartpole-balance/a/seed-0..seed-1+d"] < 64
+    assert on_gpus(suite, local=True)["p/a/seed-0..seed-1"] == 2
+
+
+def test_a_gpu_takes_the_tasks_that_fit_and_that_lack_the_same_runs(suite):
+    """A run's replay is taken to have 10^6 rows of 46 numbers, so a task's two need 370 MB."""
+    assert "cartpole-balance/a/seed-0..seed-1+5" in on_gpus(suite, card_mb=1000 + 800)
+    jobs = on_gpus(suite, done=["pendulum-swingup/a/seed-0"])
+    assert {"cartpole-balance/a/seed-0..seed-1+9", "pendulum-swingup/a/seed-1"} < set(jobs)
+
+
+@pytest.mark.parametrize("name", ["seed-0+1", "seed-0+6", "seed-0+11"])
+def test_a_path_with_tasks_that_the_study_lacks_is_refused(suite, name):
+    with pytest.raises(GengapError, match="no runs"):
+        Pack.named(suite, "cartpole-balance", "a", name)

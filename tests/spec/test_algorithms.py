@@ -48,8 +48,8 @@ def test_one_row_adds_an_algorithm_to_one_engine(monkeypatch):
         learner.model_copy(update={"algorithm": "sac"}),
     )
     assert (
-        resources.training(world.effort, learner).runtime
-        < resources.training(world.effort, sac).runtime
+        resources.training([(world.effort, 1)], learner).runtime
+        < resources.training([(world.effort, 1)], sac).runtime
     )
     with pytest.raises(ValueError, match="new needs engine: native"):
         Learner(algorithm="new", engine="rllib", steps=1)

@@ -155,8 +155,8 @@ def test_a_job_that_resumes_and_saves_stays_within_the_memory_that_it_asks_for()
         return (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1000
 
     task, learner = Effort(0, 2000, action_size=1), runs[Path("run-0")].learner
-    nothing = resources.training(Effort(0, 1), learner, runs=0).mem_mb
-    asked = resources.training(task, learner, runs=len(runs)).mem_mb - nothing
+    nothing = resources.training([], learner).mem_mb
+    asked = resources.training([(task, len(runs))], learner).mem_mb - nothing
     assert asked / 2 < apart(peak_growth) < asked
 
 

@@ -43,7 +43,7 @@ class ForRuns:
         return job
 
     def threads(self, wildcards):
-        return PLAN.packer.threads(self.stage, self.pack(wildcards).runs[0])
+        return PLAN.packer.threads(self.stage, self.pack(wildcards).runs)
 
     def needs(self, wildcards, attempt):
         return PLAN.packer.needs(self.stage, self.pack(wildcards).runs, attempt)

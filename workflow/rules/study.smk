@@ -56,4 +56,4 @@ SEED = rf"seed-({one_of(map(str, STUDY.seeds))})"
 wildcard_constraints:
     task=one_of(STUDY.tasks),
     agent=one_of(STUDY.agents),
-    run=rf"{SEED}([./]instance-\d+)?(\.\.{SEED}(\.instance-\d+)?(~[0-9a-f]+)?)?",
+    run=rf"{SEED}([./]instance-\d+)?(\.\.{SEED}(\.instance-\d+)?(~[0-9a-f]+)?)?(\+[0-9a-f]+)?",

@@ -113,7 +113,9 @@ class Head:
     @property
     def submits(self) -> bool:
         """Whether jobs go to a scheduler, or would if this were not a dry run."""
-        return self._workflow.non_local_exec
+        # In a dry run, all that is left of a remote executor is that it asked for threads.
+        workflow = self._workflow
+        return workflow.non_local_exec or (self.is_dry and workflow.execution_settings.use_threads)
 
     def side_by_side(self, threads: int) -> int:
         """How many jobs with so many threads may run at a time."""

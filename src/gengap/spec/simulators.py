@@ -23,6 +23,11 @@ class SimulatorKind(NamedTuple):
     """Control steps per agent step, unless the study says otherwise."""
     shares_state: bool = False
     """A process can play only one of its episodes at a time."""
+    threaded: bool = False
+    """A step of many episodes can use several cores."""
+    reads_no_files: bool = False
+    """None of its tasks reads a file of the user's. Only such tasks train in one process, because
+    each run is taken to depend on all that its process read."""
     packages: tuple[str, ...] = ("mujoco",)
     """The installed packages that do the simulating. An upgrade of one evaluates again."""
     user_code: Callable[[str], str | None] = lambda name: None
@@ -47,6 +52,8 @@ SIMULATORS = {
             "walker": Effort(6e-4, 24),
         },
         action_repeat=2,
+        threaded=True,
+        reads_no_files=True,
         packages=("dm_control", "mujoco"),
     ),
     "gymnasium": SimulatorKind(
@@ -68,7 +75,9 @@ SIMULATORS = {
         packages=("gymnasium", "mujoco"),
         user_code=lambda name: name,
     ),
-    "robot": SimulatorKind("gengap.simulators.robot.world:RobotWorld", Effort(3e-4, 48, 250, 12)),
+    "robot": SimulatorKind(
+        "gengap.simulators.robot.world:RobotWorld", Effort(3e-4, 48, 250, 12), threaded=True
+    ),
     "traffic": SimulatorKind(
         "gengap.simulators.traffic.world:TrafficWorld",
         Effort(2e-2),

@@ -10,6 +10,9 @@ from gengap.spec.job import Training
 MOST_ON_A_CPU = 16
 """Runs in a population. More would gain little, and cost memory and time to answer a signal."""
 
+WORTH_A_GPU_SECONDS = 30
+"""A guess at what starting CUDA and capturing graphs take. Shorter jobs stay on their cores."""
+
 Ranges = dict[str, tuple[float, float]]
 """[low, high] by parameter."""
 

@@ -19,7 +19,7 @@ from gengap.spec.job import Training
 from gengap.store import reads
 from gengap.store.entries import STORE, Store
 from gengap.training.attempt import Attempt
-from gengap.training.engine import Alone, Machine, Population, Trainer
+from gengap.training.engine import WORTH_A_GPU_SECONDS, Alone, Machine, Population, Trainer
 from gengap.training.machine import choose_device, one_thread
 from gengap.training.pace import Timed, seconds_for
 from gengap.training.signals import StopRequest
@@ -31,9 +31,6 @@ Outcomes = dict[Path, Exception | None]
 Build = Callable[[Sequence[Training]], Population]
 """Makes a population of some of the runs on offer."""
 T = TypeVar("T")
-
-WORTH_A_GPU_SECONDS = 30
-"""On the job's cores. Less work would hardly repay starting CUDA and capturing its graphs."""
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,6 @@ import multiprocessing
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache, partial
-from pathlib import Path
 from pkgutil import resolve_name
 from random import Random
 from statistics import median
@@ -48,13 +47,17 @@ class Work(NamedTuple):
 def work_of(packer: Packer) -> Work:
     """The expected work of the runs that have been given a job."""
     design, slow, jobs = packer.design, _reference_work(9) / REFERENCE_SECONDS, []
+
+    def effort(task: str) -> Effort:
+        timed = design.timed.get(task)
+        return _on_reference(timed, slow) if timed else packer.effort(task)
+
     for stage in STAGES:
         for pack in packer.packs(stage, packer.assigned(stage)):
-            run, timed = pack.runs[0], design.timed.get(pack.runs[0].task)
-            sizer = _TimedPacker(design, _on_reference(timed, slow)) if timed else packer
-            seconds = slow * sizer.needs(stage, pack.runs).seconds
+            seconds = slow * packer.needs(stage, pack.runs, effort=effort).seconds
             parts = design.study.evaluation.jobs if stage == "evaluate" else 1
-            jobs.append(Job(stage, pack.runs, parts * seconds, parts * packer.threads(stage, run)))
+            threads = packer.threads(stage, pack.runs)
+            jobs.append(Job(stage, pack.runs, parts * seconds, parts * threads))
     closing = resources.results(design.episode_count, len(design.study.tasks)).seconds
     return Work(jobs, slow * closing * any(job.stage != "train" for job in jobs))
 
@@ -107,12 +110,12 @@ class Estimate:
     def total(self) -> Cost:
         return sum(self.agents.values(), self.results)
 
-    def _effort(self, stage: Stage, run: Run) -> Effort:
+    def _effort(self, stage: Stage, agent: str, task: str) -> Effort:
         study = self._plan.design.study
-        if isinstance(study.agents[run.agent], TrainedAgent):
-            return self._timed(run.task, None, 0)
+        if isinstance(study.agents[agent], TrainedAgent):
+            return self._timed(task, None, 0)
         settings = study.explore if stage == "explore" and study.explore else study.evaluation
-        return self._timed(run.task, run.agent, settings.episodes)
+        return self._timed(task, agent, settings.episodes)
 
     def _time(self, task: str, agent: str | None, episodes: int) -> Effort:
         """Time the task's simulator, and scale the time to the reference core."""
@@ -124,20 +127,21 @@ class Estimate:
     def _job(self, stage: Stage, pack: Pack) -> Cost:
         plan, run, count = self._plan, pack.runs[0], len(pack.runs)
         agent = plan.design.study.agents[run.agent]
-        needs = _TimedPacker(plan.design, self._effort(stage, run)).needs(stage, pack.runs)
+        needs = plan.packer.needs(stage, pack.runs, effort=partial(self._effort, stage, run.agent))
         on_gpu = plan.site.on_gpu(stage, run.agent)
         jobs = plan.design.study.evaluation.jobs if stage == "evaluate" else 1
-        seconds, checkpoints = needs.seconds, 0.0
+        seconds, cores, checkpoints = needs.seconds, 1, 0.0
+        if on_gpu and needs.card_seconds:
+            seconds, cores = needs.card_seconds, plan.packer.threads(stage, pack.runs)
         if stage == "train" and isinstance(agent, TrainedAgent):
             progress = (standing(plan.stored, each).progress for each in pack.runs)
             done = sum(each.steps / each.total for each in progress if each)
             seconds *= 1 - done / count
             saves = seconds * self._slowness > agent.checkpoint_seconds
             checkpoints = needs.checkpoint_mb * saves
-            on_gpu |= not plan.head.submits and agent.gpu and Path("/dev/nvidiactl").exists()
         hours = jobs * seconds * self._slowness / 3600
         disk_mb = jobs * needs.disk_mb
-        return Cost(0, jobs, hours, hours * on_gpu, needs.used_mb, disk_mb, checkpoints)
+        return Cost(0, jobs, hours * cores, hours * on_gpu, needs.used_mb, disk_mb, checkpoints)
 
     def _results(self) -> Cost:
         design = self._plan.design
@@ -157,16 +161,6 @@ def slowness(jobs: int) -> float:
 def _reference_work(times: int) -> float:
     work = Timer("sorted(str(number * number) for number in range(20_000))", timer=thread_time)
     return median(work.repeat(times, 1))
-
-
-class _TimedPacker(Packer):
-    """It gives the needs of jobs that are packed already, from a measured effort. It packs none."""
-
-    def __init__(self, design: Design, effort: Effort) -> None:
-        self.design, self._effort = design, effort
-
-    def effort(self, task: str) -> Effort:
-        return self._effort
 
 
 def _time(design: Design, task: str, stated: Effort) -> Effort:

@@ -42,7 +42,7 @@ class JobPlan:
     def __init__(self, design: Design, head: Head, origin: Origin | None = None) -> None:
         self.design, self.head, self.root, self._origin = design, head, design.layout.root, origin
         self.site = Site(head, design.study)
-        self.packer = Packer(design, self._is_due, self.site.room)
+        self.packer = Packer(design, self._is_due, self.site.room, self.site.gpu_cores)
         self._changes = _Changes(CACHE / design.study.name / "changes.txt", self._outputs)
         self._named: dict[tuple[str, str, str], Pack] = {}
         self._served: dict[tuple[Stage, str, str], dict[Run, Pack]] = {}

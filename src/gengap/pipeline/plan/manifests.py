@@ -48,7 +48,9 @@ def publish(stored: StoredStudy, stage: Stage, pack: Pack) -> None:
             raise GengapError(f"{run.path}: {problem} since the job began: run the study again")
         for result in stored[run].results(stage):
             result.publish()
-    write_json(path_of(stored.root, stage, pack.path), content(stored, stage, pack))
+    # Finished jobs are looked for task by task, so a job of several tasks leaves one for each too.
+    for each in dict.fromkeys([*pack.by_task(stored.design), pack]):
+        write_json(path_of(stored.root, stage, each.path), content(stored, stage, each))
 
 
 def finished_packs(stored: StoredStudy, stage: Stage, task: str, agent: str) -> Iterator[Pack]:

@@ -6,6 +6,7 @@ more, and a training that runs out of time goes on from its checkpoint.
 """
 
 from collections.abc import Sequence
+from heapq import nlargest
 from itertools import pairwise
 from math import ceil
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from gengap.spec.agent import Learner
 from gengap.spec.algorithms import ALGORITHMS, PPO, Hyperparameters, OffPolicy
 from gengap.spec.search import SearchSettings
 from gengap.spec.simulators import Effort
-from gengap.training.engine import MOST_ON_A_CPU
+from gengap.training.engine import MOST_ON_A_CPU, WORTH_A_GPU_SECONDS
 
 MARGIN = 3
 """How many times the expected time a first attempt asks for."""
@@ -29,6 +30,8 @@ class Needs(NamedTuple):
     used_mb: float  # the memory that it is expected to use on a CPU
     disk_mb: float = 0  # of its results
     checkpoint_mb: float = 0
+    card_mb: float = 0  # of a GPU's memory, if it gets one
+    card_seconds: float | None = None  # for which it would hold a GPU, if not for `seconds`
 
 
 class _Engine(NamedTuple):
@@ -55,35 +58,96 @@ _POLICY_SECONDS = 5e-6
 """For one step of an evaluation, besides the simulator's."""
 _RUN_FILES_MB = 0.012
 _EPISODE_MB = 1.2e-5
+_FORK_MB = 100
+_CUDA_MB = 1000
+_GPU_LAYER_SECONDS, _GPU_MULTIPLICATION_SECONDS = 1.6e-5, 7e-14
+"""For one pass through a layer, however many runs are stacked, and for the arithmetic. Both are
+fitted to SAC's updates a second in a CUDA graph on an H200: see docs/gpu.md."""
+
+Runs = Sequence[tuple[Effort, int]]
+"""The tasks of a job, each with its number of runs."""
 
 
-def training(
-    task: Effort, learner: Learner, attempt: int = 1, threads: int = 1, runs: int = 1
-) -> Needs:
-    """For so many `runs` in one job. On a GPU all of them are in memory at once."""
-    engine, settings = _ENGINES[learner.engine], learner.hyperparameters
-    if learner.engine == "native" and settings.compile is False:
-        engine = _UNCOMPILED
-    held, passing = _training_numbers(task, learner)
-    run_mb, job_mb = settings.envs * _ENV_MB + 4 * held / 1e6, 4 * passing / 1e6
-    if learner.engine != "native" and threads > 1:
+def training(runs: Runs, learner: Learner, attempt: int = 1, threads: int = 1) -> Needs:
+    """On a GPU all the runs are in memory at once. Without one, native runs share out the cores."""
+    engine, settings = _engine(learner), learner.hyperparameters
+    every = [run for task, count in runs for run in count * [_Run.of(task, learner)]]
+    is_native, cores = learner.engine == "native", max(1, min(threads, len(every)))
+    job_mb = sum(nlargest(cores, (run.passing_mb for run in every))) + (cores - 1) * _FORK_MB
+    if not is_native and threads > 1:
         job_mb += 600 * (threads + 1)  # Ray itself, and a process for each env runner
-    at_once = min(runs, MOST_ON_A_CPU)
+    held = sorted((run.held_mb for run in every), reverse=True)
+    at_once = held[: cores * MOST_ON_A_CPU]
+    envs_mb = settings.envs * _ENV_MB
 
-    multiplications = settings.batch_size * _weights(task, settings)
-    one_pass = engine.pass_seconds + multiplications * engine.multiplication_seconds
-    passes = 0 if learner.trainer else _passes(learner)
-    step = task.step_seconds + engine.step_seconds / settings.envs
-    one_run = _RUN_SECONDS + learner.steps * step + passes * one_pass
-    seconds = engine.start_seconds + runs * one_run
+    work = [run.seconds for run in every]
+    on_cores = engine.start_seconds + max([sum(work) / cores, *work])
+    mem_mb = engine.mem_mb + job_mb + sum(held) + len(every) * (envs_mb + _SPARE_RUN_MB)
     policies = 1 + len(getattr(learner, "snapshots", ()))
     return Needs(
-        *_request(engine.mem_mb + job_mb + runs * (run_mb + _SPARE_RUN_MB), seconds, attempt),
-        seconds,
-        used_mb=engine.used_mb + job_mb + at_once * run_mb,
-        disk_mb=runs * (_RUN_FILES_MB + policies * 4 * _weights(task, settings) / 1e6),
-        checkpoint_mb=2 * at_once * 4 * held / 1e6,
+        *_request(mem_mb, on_cores, attempt),
+        seconds=engine.start_seconds + sum(work),
+        used_mb=engine.used_mb + job_mb + sum(at_once) + len(at_once) * envs_mb,
+        disk_mb=sum(_RUN_FILES_MB + policies * run.policy_mb for run in every),
+        checkpoint_mb=2 * sum(at_once),
+        card_mb=_CUDA_MB + sum(held),
+        card_seconds=min(on_cores, _OnGpu.of(runs, learner).seconds(threads))
+        if is_native
+        else None,
     )
+
+
+def cores_beside_a_gpu(runs: Runs, learner: Learner) -> int:
+    """So many that the physics takes no longer than the rest of the training does at best."""
+    parts = _OnGpu.of(runs, learner)
+    return max(1, ceil(parts.physics / (parts.host + parts.arithmetic + parts.layers)))
+
+
+class _Run(NamedTuple):
+    seconds: float
+    held_mb: float
+    passing_mb: float
+    policy_mb: float
+
+    @classmethod
+    def of(cls, task: Effort, learner: Learner) -> "_Run":
+        engine, settings = _engine(learner), learner.hyperparameters
+        weights = _weights(task, settings)
+        multiplications = settings.batch_size * weights
+        one_pass = engine.pass_seconds + multiplications * engine.multiplication_seconds
+        step = task.step_seconds + engine.step_seconds / settings.envs
+        seconds = _RUN_SECONDS + learner.steps * step + _passes(learner) * one_pass
+        return cls(seconds, *(4 * x / 1e6 for x in (*_training_numbers(task, learner), weights)))
+
+
+class _OnGpu(NamedTuple):
+    """The parts of a native job on a GPU, in seconds."""
+
+    physics: float  # on one core
+    host: float  # the rest of what the job's process does
+    arithmetic: float
+    layers: float  # of one task's stack
+    tasks: int
+    overlaps: bool
+
+    @classmethod
+    def of(cls, runs: Runs, learner: Learner) -> "_OnGpu":
+        settings, passes = learner.hyperparameters, _passes(learner)
+        one_host = _RUN_SECONDS + learner.steps * _engine(learner).step_seconds / settings.envs
+        weights = sum(_weights(task, settings) * count for task, count in runs)
+        return cls(
+            physics=learner.steps * sum(task.step_seconds * count for task, count in runs),
+            host=one_host * sum(count for _, count in runs),
+            arithmetic=passes * settings.batch_size * weights * _GPU_MULTIPLICATION_SECONDS,
+            layers=passes * (len(settings.layers()) + 1) * _GPU_LAYER_SECONDS,
+            tasks=len(runs),
+            overlaps=isinstance(settings, OffPolicy),
+        )
+
+    def seconds(self, cores: int) -> float:
+        """The tasks are taken to update one after the other, as their overlap is unmeasured."""
+        parts = self.arithmetic + self.tasks * self.layers, self.physics / cores
+        return WORTH_A_GPU_SECONDS + self.host + (max(parts) if self.overlaps else sum(parts))
 
 
 def evaluation(
@@ -121,7 +185,14 @@ def results(episodes: int, tasks: int) -> Needs:
     )
 
 
+def _engine(learner: Learner) -> _Engine:
+    uncompiled = learner.engine == "native" and learner.hyperparameters.compile is False
+    return _UNCOMPILED if uncompiled else _ENGINES[learner.engine]
+
+
 def _passes(learner: Learner) -> int:
+    if learner.trainer:
+        return 0
     updates = learner.hyperparameters.updates_in(learner.steps)
     return updates * ALGORITHMS[learner.algorithm].network_passes
 
