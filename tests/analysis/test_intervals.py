@@ -3,7 +3,7 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from gengap.analysis.stats.intervals import interval_over_seeds
+from gengap.analysis.stats.intervals import ends_of, interval_over_seeds
 
 
 @pytest.mark.parametrize(("wins", "seeds"), [(0, 2), (3, 3), (2, 5), (9, 10), (12, 40)])
@@ -51,3 +51,10 @@ def test_it_covers_whether_or_not_seeds_fail(seeds, failing):
     )
     low, high = interval_over_seeds(scores, (0, 1000))
     assert np.mean((low <= 900 - 800 * failing) & (900 - 800 * failing <= high)) >= 0.93
+
+
+@pytest.mark.parametrize("draws", [1, 41, 100, 2000])
+def test_the_ends_are_numpys_quantiles(draws):
+    low, high = np.random.default_rng(0).normal(size=(2, 3, draws))
+    expected = [np.quantile(low, 0.025, axis=1), np.quantile(high, 0.975, axis=1)]
+    assert ends_of(low, high) == approx(np.array(expected))

@@ -20,7 +20,8 @@ def csv_text(frame: pd.DataFrame) -> str:
     """CSV in which text that a spreadsheet would run has an apostrophe in front."""
     safe = frame.rename(columns=_guarded)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = safe[name].astype(object).map(_guarded)
+        if any(_guarded(cell) is not cell for cell in safe[name].drop_duplicates().tolist()):
+            safe[name] = safe[name].astype(object).map(_guarded)
     return safe.to_csv(index=False, lineterminator="\n")
 
 

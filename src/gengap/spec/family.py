@@ -102,11 +102,10 @@ class Family(Section):
 
     def columns(self) -> dict[str, list[Any]]:
         """The table of instances: `instance`, the parameters and `weight`. Numbers are floats."""
-        points = self.points.values()
-        parameters = {
-            name: [point[name] if axis.categorical else float(point[name]) for point in points]
-            for name, axis in self.axes.items()
-        }
+        parameters = {}
+        for name, axis in self.axes.items():
+            values = [point[name] for point in self.points.values()]
+            parameters[name] = values if axis.categorical else list(map(float, values))
         weights = [self.weights[instance] for instance in self.points]
         return {"instance": list(self.points), **parameters, "weight": weights}
 

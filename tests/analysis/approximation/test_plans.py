@@ -227,6 +227,15 @@ def test_error_by_budget_is_the_error_of_the_plans(method):
     assert table.loc[(1, 5), "relative_rmse"] == pytest.approx(rmse / overall)
 
 
+def test_the_errors_of_a_large_family_are_those_of_all_its_instances():
+    x = np.linspace(0, 1, 9000)
+    instances, scores = pd.DataFrame({"x": x, "weight": x**8}), pd.DataFrame({"a": 1000 * x})
+    row = error_by_budget(instances, scores, None, 200, ["with_replacement"]).iloc[-1]
+    deviation = np.sqrt(np.cov(scores["a"], aweights=x**8))
+    assert row["rmse"] == pytest.approx(deviation / np.sqrt(row["budget"]), rel=0.15)
+    assert row["fraction"] == row["budget"] / 9000
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

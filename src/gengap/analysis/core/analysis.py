@@ -9,6 +9,7 @@ from gengap.analysis.core.choice import choices, with_choices
 from gengap.analysis.core.collect import collect
 from gengap.analysis.core.conditions import ALL_TASKS, pooled
 from gengap.analysis.core.measured import measured
+from gengap.analysis.stats.threads import one_thread
 from gengap.errors import GengapError
 from gengap.spec.evidence import Evidence
 from gengap.spec.measure import Measure
@@ -51,5 +52,6 @@ class Analysis:
     def once(self, function: Callable[["Analysis"], T]) -> T:
         """`function(self)`, which is computed on the first call and kept."""
         if function not in self._computed:
-            self._computed[function] = function(self)
+            with one_thread():
+                self._computed[function] = function(self)
         return self._computed[function]

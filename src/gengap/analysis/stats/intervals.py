@@ -7,6 +7,7 @@ its high end. This is Gaffke's bound, and for values that are all 0 or 1 it is C
 Pearson's. Neither end can rise when a value falls.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,8 +17,8 @@ import numpy as np
 
 CONFIDENCE = 0.95
 DRAWS = 2000
-_COLUMNS = 500
-"""How many intervals are worked out at a time."""
+_COLUMNS = 32
+"""How many intervals are worked out at a time. So few stay in the processor's cache."""
 
 Ends = tuple[Any, Any]
 """The bottom and the top of a range: numbers, or arrays that give each column its own."""
@@ -58,7 +59,16 @@ def unseen_share(count: Any, chance: float = (1 - CONFIDENCE) / 2) -> Any:
 def ends_of(low_draws: np.ndarray, high_draws: np.ndarray) -> np.ndarray:
     """An interval from a statistic's draws, with the unseen value at the bottom and at the top."""
     tail = (1 - CONFIDENCE) / 2
-    return np.array([np.quantile(low_draws, tail, -1), np.quantile(high_draws, 1 - tail, -1)])
+    return np.array([_quantile(low_draws, tail), -_quantile(-high_draws, tail)])
+
+
+def _quantile(draws: np.ndarray, level: float) -> np.ndarray:
+    """As `np.quantile` along the last axis. Selecting one rank and not two is ten times as fast."""
+    place = level * (draws.shape[-1] - 1)
+    rank = math.ceil(place)
+    lowest = np.partition(draws, rank)[..., : rank + 1]
+    above, below = lowest[..., rank], lowest[..., : rank or 1].max(axis=-1)
+    return above - (rank - place) * (above - below)
 
 
 @dataclass(frozen=True)
@@ -96,15 +106,14 @@ class Redraws:
 
     def interval(self, values: np.ndarray, ends: Ends) -> np.ndarray:
         """For the weighted mean of each column of `values`. The ends must be finite."""
-        bottom, top = (np.broadcast_to(end, values.shape[1])[:, None] for end in ends)
+        bottom, top = (np.broadcast_to(end, values.shape[1]) for end in ends)
+        weights = np.vstack([self.weights.T, self.unseen])
+        sides = np.array([np.vstack([values, end]).T for end in (bottom, top)])
         found = np.empty((2, values.shape[1]))
         for start in range(0, values.shape[1], _COLUMNS):
             part = slice(start, start + _COLUMNS)
-            seen = values[:, part].T @ self.weights.T
-            found[:, part] = ends_of(
-                seen + bottom[part] * self.unseen, seen + top[part] * self.unseen
-            )
-        return found.clip(bottom[:, 0], top[:, 0])
+            found[:, part] = ends_of(*sides[:, part] @ weights)
+        return found.clip(bottom, top)
 
 
 @lru_cache(maxsize=8)

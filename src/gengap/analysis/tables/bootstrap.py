@@ -23,7 +23,7 @@ from gengap.analysis.stats.statistics import mean_between
 from gengap.analysis.tables.family import pooled_rows
 from gengap.spec.settings import Bootstrap
 
-_BINS = 1024
+_BINS = 256
 """Draws see more scores than this as that many groups of neighbouring ones."""
 _BATCH = 100
 """How many draws are held at a time."""

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from gengap.analysis.stats.approximation.geometry import thinned
 from gengap.analysis.stats.approximation.instances import WeightedInstances
 from gengap.analysis.stats.approximation.plans import METHODS, plan_within
 from gengap.analysis.stats.approximation.quadrature import quadrature
@@ -14,6 +15,8 @@ from gengap.errors import GengapError
 _FRACTIONS = (0.1, 0.25, 0.5, 0.75, 1.0)
 _LARGE = 1000
 """Past this many instances, fewer repeats and smaller budgets keep the time bounded."""
+_LARGEST = 2000
+"""A larger family is stood in for by this many draws, which budgets of 150 cannot tell from it."""
 
 
 def error_by_budget(
@@ -39,6 +42,10 @@ def error_by_budget(
     if budgets is None:
         largest = min(size, 300 if size <= _LARGE else 150)
         budgets = sorted({max(1, round(fraction * largest)) for fraction in _FRACTIONS})
+        if size > _LARGEST:
+            weight = thinned(population.weight, _LARGEST, np.random.default_rng(0))
+            population = WeightedInstances(instances.assign(weight=weight)[weight > 0])
+            known = known[weight > 0]
     repeats = repeats or (10 if size <= _LARGE else 3)
     overall = population.weight @ known
     rows = []

@@ -8,6 +8,7 @@ import numpy as np
 
 from gengap.analysis.stats.approximation.geometry import standardised
 from gengap.analysis.stats.approximation.instances import WeightedInstances
+from gengap.analysis.stats.threads import one_thread
 
 Shares = tuple[np.ndarray, np.ndarray]
 """Distinct positions in the population, and their shares, which sum to 1."""
@@ -44,7 +45,8 @@ def kmeans(
     points = standardised(population)[candidates]
     if len(np.unique(points, axis=0)) <= count:  # equal points would leave clusters empty
         points = np.column_stack([points, 1e-2 * rng.permutation(len(points)) / len(points)])
-    fit = KMeans(count, n_init=1, random_state=rng.integers(2**32)).fit(points)
+    with one_thread():
+        fit = KMeans(count, n_init=1, random_state=rng.integers(2**32)).fit(points)
     distance = np.square(points - fit.cluster_centers_[fit.labels_]).sum(axis=1).round(9)
     order = np.lexsort((rng.random(len(points)), distance))
     clusters, nearest = np.unique(fit.labels_[order], return_index=True)
