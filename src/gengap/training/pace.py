@@ -1,5 +1,6 @@
 """How fast runs train, so that a job keeps its GPU only if that is faster than its cores."""
 
+import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from time import perf_counter
@@ -10,6 +11,8 @@ from gengap.spec.algorithms import OffPolicy
 from gengap.spec.job import Training
 from gengap.training.engine import Episode, Population, Trainer
 
+log = logging.getLogger(__name__)
+
 _TIMED_MOMENTS = 3
 """Of those with updates. The fastest counts, since the first also compiles and checks."""
 
@@ -17,7 +20,7 @@ _TIMED_MOMENTS = 3
 class Timed:
     """A population whose first moments are timed. It gives up if the job's cores are faster."""
 
-    def __init__(self, inner: Population, on_cores: float = float("inf")) -> None:
+    def __init__(self, inner: Population, on_cores: float | None = None) -> None:
         """`on_cores` is the pace to beat, in seconds for each step of any run."""
         self._inner, self._on_cores, self.size = inner, on_cores, inner.size
         self.paces: list[float] = []
@@ -37,11 +40,12 @@ class Timed:
         seconds, after = perf_counter() - start, _done(trainers)
         if after[0] > before[0] and after[1] > before[1]:
             self.paces.append(seconds / (after[0] - before[0]))
-        if self.is_timed and (pace := min(self.paces)) > self._on_cores:
-            raise GengapError(
-                f"it makes {1 / pace:,.0f} steps a second, and the job's cores "
-                f"{1 / self._on_cores:,.0f}"
-            )
+        if self.is_timed and self._on_cores:
+            rates = f"{1 / min(self.paces):,.0f} steps a second, and the job's cores "
+            rates += f"{1 / self._on_cores:,.0f}"
+            if min(self.paces) > self._on_cores:
+                raise GengapError(f"it makes {rates}")
+            log.info("The GPU makes %s.", rates)
         return moments
 
     def close(self) -> None:

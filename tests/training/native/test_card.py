@@ -1,6 +1,10 @@
 """The engine on a device. All but the capture is the code that a GPU runs."""
 
 import gc
+import os
+import signal
+from contextlib import closing
+from pathlib import Path
 from unittest.mock import MagicMock
 
 import pytest
@@ -184,15 +188,45 @@ def test_a_run_that_moves_keeps_its_replay_and_makes_each_update_once(machines):
     assert torch.equal(second.state()["replay"]["rows"][: first.steps], state["replay"]["rows"])
 
 
-def test_the_tasks_physics_takes_the_jobs_cores_and_changes_no_number():
+def on_dm_control(*names):
     run = training("Follow", "ppo", 64, envs=2)
-    runs = [
-        run.model_copy(update={"world": WorldSpec(kind="dm_control", name=name)})
-        for name in ("cartpole-swingup", "pendulum-swingup")
-    ]
-    alone = build_trainer(runs[1], STACKED)
-    alone.advance()
-    trainers, _ = together(runs, Machine(STACKED.device, threads=2))
-    simulators = trainers[0]._population._simulators.values()
-    assert [each.inner._scene.nthread for each in simulators] == [2, 2]
-    assert torch.equal(weights(trainers[1]), weights(alone))
+    worlds = (WorldSpec(kind="dm_control", name=name) for name in names)
+    return [run.model_copy(update={"world": x, "seed": n}) for n, x in enumerate(worlds)]
+
+
+def test_a_tasks_physics_takes_the_jobs_cores_and_changes_no_number():
+    runs = on_dm_control("cartpole-swingup", "cartpole-swingup")
+    one, two = (together(runs, Machine(STACKED.device, threads))[0][1] for threads in (1, 2))
+    (simulator,) = two._population._simulators.values()
+    assert simulator.inner._scene.nthread == 2
+    assert torch.equal(weights(one), weights(two))
+
+
+def test_several_tasks_step_in_processes_that_outlast_a_signal_and_end_with_the_population():
+    runs = on_dm_control("cartpole-swingup", "pendulum-swingup")
+    population = Population(runs, Machine(STACKED.device, 2), 1)
+    trainers = [population.add(run) for run in runs]
+    processes = [each.inner._pid for each in population._simulators.values()]
+    os.kill(processes[0], signal.SIGTERM)
+    assert population.advance(trainers) == [[], []]
+    population.close()
+    assert not any(Path(f"/proc/{each}").exists() for each in processes)
+    for trainer, expected in zip(trainers, together(runs, STACKED)[0], strict=True):
+        assert torch.equal(weights(trainer), weights(expected))
+
+
+def test_the_death_of_one_tasks_process_leaves_the_others_as_they_were():
+    runs = on_dm_control("cartpole-swingup", "pendulum-swingup")
+    with closing(Population(runs, Machine(STACKED.device, 2), 1)) as population:
+        trainers = [population.add(run) for run in runs]
+        first, second = (each.inner for each in population._simulators.values())
+        start = second.start  # The first dies once the second has been asked for a step.
+
+        def start_and_kill(*call):
+            os.kill(first._pid, signal.SIGKILL)
+            return start(*call)
+
+        second.start = start_and_kill
+        failure, episodes = population.advance(trainers)
+    assert isinstance(failure, Exception) and episodes == []
+    assert torch.equal(weights(trainers[1]), weights(together(runs, STACKED)[0][1]))

@@ -5,6 +5,7 @@ tensors move to the device for good, and become rows of stacks with those of the
 same shapes. Each such group has a stream of its own, so the groups' kernels can run side by side.
 """
 
+import os
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -71,6 +72,8 @@ class _Run(NamedTuple):
 class Card:
     def __init__(self, device: str, captures: bool) -> None:
         self._device, self._captures = device, captures
+        # CUDA reads this as it starts. Streams that share one of these queues wait for each other.
+        os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "32")
         self._backend = torch.get_device_module(device)
 
     def admit(self, trainers: Sequence["NativeTrainer"]) -> None:

@@ -20,7 +20,7 @@ from gengap.training.native.base import NativeTrainer
 from gengap.training.native.card import Card
 from gengap.training.native.compiler.library import Libraries
 from gengap.training.native.lockstep import in_lockstep
-from gengap.training.native.shared_simulator import Physics, Share, SharedSimulator
+from gengap.training.native.shared_simulator import Share, SharedSimulator
 from gengap.training.networks import seeded
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,6 @@ class Population:
         self._threads = machine.threads if self.card else 1
         self._worlds: dict[str, World] = {}
         self._simulators: dict[World, SharedSimulator] = {}
-        self._physics = Physics(len(offered))
 
         world, self.size = self.world(offered[0].world), len(offered)
         if world.max_slots or not (world.steps_together or self.card):
@@ -84,12 +83,10 @@ class Population:
         if not (world := self.world(spec)).steps_together or self.size == 1:
             return None
         if world not in self._simulators:
-            runs, slots = (
-                min(self._specs.count(spec), self.size),
-                self._learner.hyperparameters.envs,
-            )
-            self._simulators[world] = SharedSimulator(world, runs, slots)
-        return Share(self._simulators[world], self._physics)
+            runs, slots = self._specs.count(spec), self._learner.hyperparameters.envs
+            remote = self._threads > 1 and runs < len(self._specs)  # Other tasks step meanwhile.
+            self._simulators[world] = SharedSimulator(world, min(runs, self.size), slots, remote)
+        return self._simulators[world].take_share()
 
     def warn(self, warning: str) -> None:
         """Once, however many runs meet it."""
@@ -98,7 +95,6 @@ class Population:
             self.warnings.append(warning)
 
     def close(self) -> None:
-        self._physics.close()
         for each in self._simulators.values():
             each.inner.close()
 
