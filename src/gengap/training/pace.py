@@ -7,7 +7,7 @@ from time import perf_counter
 from typing import Any
 
 from gengap.errors import GengapError
-from gengap.spec.algorithms import OffPolicy
+from gengap.spec.algorithms import PPO
 from gengap.spec.job import Training
 from gengap.training.engine import Episode, Population, Trainer
 
@@ -60,7 +60,7 @@ def seconds_for(
     It is 0 if they fail before any update. The training itself will then say why.
     """
     paces: list[float] = []
-    trials = list(map(_without_warm_up, trainings))
+    trials = list(map(_in_short_rounds, trainings))
     with suppress(Exception), ExitStack() as held:
         population = held.enter_context(closing(Timed(build(trials))))
         going = [held.enter_context(closing(population.add(x))) for x in trials[: population.size]]
@@ -75,9 +75,11 @@ def _done(trainers: Sequence[Any]) -> tuple[int, int]:
     return sum(each.steps for each in trainers), sum(each.updates for each in trainers)
 
 
-def _without_warm_up(training: Training) -> Training:
-    if not isinstance(settings := training.learner.hyperparameters, OffPolicy):
-        return training
-    settings = settings.model_copy(update={"learning_starts": 0})
+def _in_short_rounds(training: Training) -> Training:
+    """The same work for each step, but with updates from the start and short rollouts."""
+    settings, changes = training.learner.hyperparameters, {"learning_starts": 0}
+    if isinstance(settings, PPO):
+        changes = {"rollout_steps": min(settings.rollout_steps, 4 * settings.batch_size)}
+    settings = settings.model_copy(update=changes)
     learner = training.learner.model_copy(update={"hyperparameters": settings})
     return training.model_copy(update={"learner": learner})

@@ -41,7 +41,7 @@ def test_captured_and_uncaptured_updates_agree(toy, algorithm, stated):
 @every_case
 def test_a_stacked_update_equals_the_plain_one(toy, algorithm, stated, monkeypatch):
     draw_on_the_host(monkeypatch)
-    runs = [training(toy, algorithm, 512, seed, **stated) for seed in range(3)]
+    runs = [training(toy, algorithm, 472, seed, **stated) for seed in range(3)]
     for run, trainer in zip(runs, together(runs, Machine("cuda"))[0], strict=True):
         assert trainer.notes()["compiled_as"] == "CUDA graph"
         assert_learned_alike(trainer, run)
