@@ -14,6 +14,7 @@ agents:
     engine: rllib
     steps: 40_000
     hyperparameters: &quick {rollout_steps: 2048, batch_size: 512, epochs: 8, learning_rate: 5e-3, gamma: 0.97}
+    runs_per_job: 2  # RLlib takes as long to start as these runs take to train.
     label: PPO on RLlib
     color: "#d55e00"
   native: &native {algorithm: ppo, engine: native, steps: 160_000, hyperparameters: *quick, label: PPO, color: "#0072b2"}

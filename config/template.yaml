@@ -5,11 +5,14 @@ seeds: [0, 1]                 # use five or more for numbers that you publish
 
 agents:
   sac:
-    algorithm: sac            # ppo, sac, ddpg, td3, or dqn for discrete actions
+    algorithm: sac            # or ppo, ddpg, td3; dqn or ppo for discrete actions
     engine: native            # or rllib
     steps: 50_000             # agent steps
     train_on: nominal         # or each (a policy per instance), or random (a draw per episode)
     hyperparameters: {hidden: [64, 64]}
+  # strong:                   # for continuous actions, when you need a good policy more than a quick one
+  #   algorithm: simba
+  #   steps: 500_000
   # mine:
   #   policy: my-policy.onnx  # or TorchScript, Stable-Baselines3, RLlib, or module:name
   #   action_repeat: 1

@@ -21,6 +21,7 @@ AGENTS = {
     "long": SAC | {"steps": 10**8},
     "mindful": SAC | {"steps": 10**8, "observe": {"history": 20}},
     "ray": SAC | {"engine": "rllib"},
+    "rays": SAC | {"engine": "rllib", "runs_per_job": 4, "hyperparameters": {"hidden": [8]}},
 }
 
 
@@ -45,6 +46,7 @@ def test_short_native_runs_fill_the_cores_and_others_keep_a_job_each(design):
     assert sizes(packer_in(design, jobs=4), "short") == [3] * 4
     assert sizes(packer_in(design, jobs=4, worthwhile=600), "short") == [12]
     assert sizes(packer_in(design), "ray") == [1] * 12
+    assert sizes(packer_in(design), "rays") == [4] * 3
     packer = packer_in(design)
     assert packer.needs("train", design.groups["p", "long"][:1]).seconds > AMPLE_SECONDS
     assert sizes(packer, "long") == [1] * 12
@@ -71,7 +73,7 @@ def test_memory_follows_the_true_size_of_what_an_agent_observes(design):
 
 def test_agents_that_differ_only_in_constants_count_together_for_compiling(design):
     counts = {agent: runs_sharing_a_library(design, "p", agent) for agent in AGENTS}
-    assert counts == {"short": 36, "slower": 36, "long": 36, "wide": 12, "mindful": 12, "ray": 12}
+    assert counts == dict.fromkeys(AGENTS, 12) | {"short": 36, "slower": 36, "long": 36}
 
 
 @pytest.mark.parametrize("seeds", [[3], [3, 4, 5], [0, 2, 11]])

@@ -261,7 +261,8 @@ class Packer:
         run, study = runs[0], self.design.study
         agent = study.agents[run.agent]
         if stage == "train":
-            alone = getattr(agent, "engine", None) != "native"
+            engine, serial = getattr(agent, "engine", None), getattr(agent, "threads", 1) == 1
+            alone = engine != "native" and not (engine == "rllib" and agent.runs_per_job and serial)
         else:
             alone = stage == "explore" or study.evaluation.jobs > 1
         if alone or len(runs) == 1:
