@@ -7,29 +7,26 @@ than three points worse than it claims. A section is a function in `SECTIONS` th
 """
 
 import argparse
+import json
 import sys
+import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import gengap
-from gengap.analysis.catalog import Tables
-from gengap.analysis.core.analysis import Analysis
-from gengap.spec.evidence import Evidence
-from gengap.spec.family import Family
-from gengap.spec.picks import METHODS
-from gengap.spec.scope import Scope
-from gengap.spec.settings import AnalysisSettings
 
 COVERS, FALSE_CLAIM, NOTHING = "covers 95%", "wrong in 5%", "nothing"
 RANGE = {"lowest_return": 0, "highest_return": 1000}
 SEEDS = (2, 3, 5, 10)
+METHODS = ("with_replacement", "without_replacement", "kmeans", "auto")
 REAL = "beyond noise"
 QUICK = {"analysis": {"bootstrap": {"samples": 200}}}
 POOLED = {"analysis": {"pool_nominal": True}}
@@ -148,7 +145,7 @@ def unequal_methods(rng: Rng, effort: float) -> Iterator[Row]:
         return pd.concat(gengap.analyze(each, **RANGE).tables["comparisons"] for each in made)
 
     def alarms(draw: Callable[[int], list[np.ndarray]]) -> Outcomes:
-        return {n: list(comparisons(lambda n=n: draw(n), 40)["p"] < 0.05) for n in SEEDS}
+        return {n: list(comparisons(lambda n=n: draw(n), 100)["p"] < 0.05) for n in SEEDS}
 
     def spreads(seeds: int) -> list[np.ndarray]:
         return [Seeds(500, spread).draw(rng, 10, seeds) for spread in (100, 10)]
@@ -156,14 +153,15 @@ def unequal_methods(rng: Rng, effort: float) -> Iterator[Row]:
     def counts(seeds: int) -> list[np.ndarray]:
         return [KINDS["half fail"].draw(rng, 10, each) for each in (seeds, 12)]
 
-    def diverging(seeds: int) -> list[np.ndarray]:
+    def diverging(share: float, seeds: int) -> list[np.ndarray]:
         scores = KINDS["bell-shaped"].draw(rng, 2, 10, seeds)
-        return list(np.where(rng.random(scores.shape) < 0.2, np.nan, scores))
+        return list(np.where(rng.random(scores.shape) < share, np.nan, scores))
 
     for data, draw in {
         "Equal means, spreads of 10 and 100": spreads,
         "Equal methods, one with 12 seeds: half fail": counts,
-        "Equal methods: one in five diverges": diverging,
+        "Equal methods: one in five diverges": partial(diverging, 0.2),
+        "Equal methods: two in five diverge": partial(diverging, 0.4),
     }.items():
         yield Row("A lead on one task", data, FALSE_CLAIM, alarms(draw))
     intervals, power = {}, {}
@@ -199,34 +197,77 @@ def gaps(rng: Rng, effort: float) -> Iterator[Row]:
     yield from (Row(figure, "Seeds", COVERS, outcomes) for figure, outcomes in found.items())
 
 
+def loaded(episodes: pd.DataFrame, earlier: pd.DataFrame | None = None, **scope: Any) -> Any:
+    """The tables of a study's folder with these episodes, for what no score table can say.
+
+    Instance i has the parameter x = i, and instance 0 is nominal.
+    """
+    instances = sorted(map(int, set(episodes["instance"])))
+    family = {
+        "points": {i: {"x": i} for i in instances},
+        "weights": dict.fromkeys(instances, 1 / len(instances)),
+        "axes": {"x": {"values": instances}},
+        "nominal": 0,
+    }
+    scope["families"] = dict.fromkeys(episodes["task"], family | RANGE)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "scope.json").write_text(json.dumps(scope))
+        Path(folder, "analysis.json").write_text(json.dumps({"settings": QUICK["analysis"]}))
+        for name, table in {"episodes": episodes, "snapshots": earlier}.items():
+            if table is not None:
+                table.rename(columns={"score": "return"}).to_parquet(f"{folder}/{name}.parquet")
+        return gengap.load(folder).tables
+
+
+def randomised(tasks: Iterable[str], *others: str) -> dict[str, Any]:
+    """Agent a was trained around the nominal instance, so the other one is a regime of its own."""
+    train_on = {"a": "random"} | dict.fromkeys(others, "nominal")
+    return {"train_on": train_on, "ranges": {"a": {task: {"x": (0, 0.5)} for task in tasks}}}
+
+
 def studies(rng: Rng, effort: float) -> Iterator[Row]:
-    """Tables that no score table gives, made from episodes as a study makes them."""
-    points = {0: {"x": 0.0}, 1: {"x": 1.0}}
-    family = Family(points=points, weights={0: 0.5, 1: 0.5}, nominal=0, **RANGE)
-    tasks = [f"t{number}" for number in range(round(50 * effort))]
-    scope = Scope(
-        families=dict.fromkeys(tasks, family),
-        train_on={"a": "random"},
-        ranges={"a": {task: {"x": (0, 0.5)} for task in tasks}},
-        snapshots={"a": (1, 2)},
-        recorded=("is_success",),
-    )
+    """The intervals that a study adds to those of a score table."""
     found: dict[str, Outcomes] = defaultdict(dict)
+    tasks, slope = round(100 * effort), np.linspace(1, 0.5, 20)
     for seeds, (name, kind) in product(SEEDS, KINDS.items()):
-        last, early = (
-            frame({"a": kind.draw(rng, len(tasks), seeds, 2)}).rename(columns={"score": "return"})
-            for _ in range(2)
+        last, early = (frame({"a": kind.draw(rng, tasks, seeds, 2)}) for _ in range(2))
+        tables = loaded(
+            last.assign(is_success=1.0 * (last["score"] > 500)),
+            early.assign(step=1, taken_at=1),
+            **randomised(last["task"]),
+            snapshots={"a": (1, 2)},
+            recorded=["is_success"],
         )
-        last["is_success"] = 1.0 * (last["return"] > 500)
-        evidence = Evidence(scope, last, snapshots=early.assign(step=1, taken_at=1))
-        tables, scores = Tables(Analysis(evidence, AnalysisSettings())), kind.population()
+        scores = kind.population()
         for figure, table, truth in [
             ("Score in a regime", "regimes", scores.mean()),
             ("Score of a snapshot", "snapshots", scores.mean()),
             ("Recorded success rate", "recorded", np.mean(scores > 500)),
         ]:
             found[figure][seeds, name] = covered(tables[table], truth)
+        # A seed's starts move all its policies together, or else each policy has its own luck.
+        middle = np.sort(np.outer(scores[::10], slope), axis=None).reshape(4, -1)[1:3].mean()
+        for draws in (1, len(slope)):
+            table = frame({"a": kind.draw(rng, tasks, seeds, draws) * slope})
+            iqm = loaded(table, train_on={"a": "each"})["iqm"].query("task != 'all tasks'")
+            found["IQM under `train_on: each`"][seeds, name, draws] = covered(iqm, middle)
     yield from (Row(figure, "Seeds", COVERS, outcomes) for figure, outcomes in found.items())
+
+
+def partial_leads(rng: Rng, effort: float) -> Iterator[Row]:
+    """Leads at nominal and in the regimes. Fewer than five seeds can show none on three tasks."""
+    found: dict[str, Outcomes] = defaultdict(lambda: defaultdict(list))
+    for seeds, (name, kind) in product((5, 10), KINDS.items()):
+        for _ in range(round(150 * effort)):
+            table = frame({agent: kind.draw(rng, 3, seeds, 2) for agent in "ab"})
+            tables, case = loaded(table, **randomised(table["task"], "b")), (seeds, name)
+            found["nominal"][case].append(REAL in set(tables["comparisons"]["nominal_verdict"]))
+            found["regime"][case].append("" in set(tables["regimes"]["best"]))
+            found["interval"][case] += covered(tables["comparisons"], 0, "nominal_")
+    data = "5, 10 seeds of equal methods"
+    yield Row("Any lead at nominal on three tasks", data, FALSE_CLAIM, found["nominal"])
+    yield Row("Any lead in a regime on three tasks", data, FALSE_CLAIM, found["regime"])
+    yield Row("Lead at nominal", data, COVERS, found["interval"])
 
 
 def fixed_policies(rng: Rng, effort: float) -> Iterator[Row]:
@@ -308,6 +349,27 @@ def budgets(rng: Rng, effort: float) -> Iterator[Row]:
         yield Row(figure, "A budget of 5, 12, 40", COVERS, outcomes)
 
 
+def leads_under_a_budget(rng: Rng, effort: float) -> Iterator[Row]:
+    """Five steady seeds each. One agent's scores fall somewhere, and the other's are their mean."""
+    alarms: Outcomes = defaultdict(list)
+    intervals: Outcomes = defaultdict(list)
+    for family, budget, seed in product(families(rng), (5, 12, 40), range(round(2 * effort))):
+        uneven = np.array([scores for _, scores in surfaces(family, rng)])[:, None]
+        even = np.zeros_like(uneven) + (uneven @ family["weight"].to_numpy())[..., None]
+        noise = rng.normal(0, 5, (2, len(uneven), 5, 1))
+        table = frame({"a": (uneven + noise[0]).clip(0, 1000), "b": even + noise[1]})
+        picks = gengap.plan(family, budget, seed=seed, include=family.index[family["nominal"]])
+        played = table[table["instance"].isin(picks.instances)]
+        leads = gengap.analyze(played, instances=family.reset_index(), **RANGE).tables[
+            "comparisons"
+        ]
+        alarms[budget] += list(leads["p"] < 0.05)
+        intervals[budget] += covered(leads, 0)
+    data = "Equal overall scores, a budget of 5, 12, 40"
+    yield Row("A lead on one task", data, FALSE_CLAIM, alarms)
+    yield Row("Lead", data, COVERS, intervals)
+
+
 def open_ranges(rng: Rng, effort: float) -> Iterator[Row]:
     """One agent whose range of scores is not stated. These intervals are not called 95%."""
     for data, scale in [
@@ -348,7 +410,7 @@ def compare_gate(rng: Rng, effort: float) -> Iterator[Row]:
         return rng.normal(500, 100, 30) + rng.normal(-shifts, 5, (2, 1, 1, 1, 30))
 
     def successes(episodes: int, *rates: float) -> list[np.ndarray]:
-        return [1.0 * (rng.random((1, 1, 1, episodes)) < rate) for rate in rates]
+        return [1000.0 * (rng.random((1, 1, 1, episodes)) < rate) for rate in rates]
 
     equal = verdicts(policies, 100)
     alarms = {"bell-shaped": list(equal == "fail")}
@@ -360,10 +422,16 @@ def compare_gate(rng: Rng, effort: float) -> Iterator[Row]:
     yield Row("`compare` fails", "The same with a drop of 1%", NOTHING, caught)
     bell = {0: intervals(lambda: policies(5), -5)}
     yield Row("Change of a policy", "The same", COVERS, bell)
-    rates = {0: intervals(lambda: successes(30, 1, 0.95), -0.05)}
-    yield Row("Change of a success rate", "30 episodes; a new failure in 5%", COVERS, rates)
-    rare = {0: intervals(lambda: [500 * x for x in successes(30, 1, 0.95)], -25)}
-    yield Row("Change of a policy", "The same, where a failure costs 500", NOTHING, rare)
+    rare = {n: intervals(partial(successes, n, 1, 0.95), -50) for n in (10, 30)}
+    yield Row("Change of a policy", "10, 30 episodes; a new failure in 5%", COVERS, rare)
+    once = {0: intervals(lambda: [x.swapaxes(2, 3) for x in successes(20, 1, 0.95)], -50)}
+    yield Row("Change of a policy", "The same with one score on 20 instances", COVERS, once)
+    halved = {
+        (n, rate): list(verdicts(partial(successes, n, rate, rate / 2), 200) == "pass")
+        for n, rate in product((5, 10), (1, 0.5))
+    }
+    data = "5, 10 episodes; a success rate of 100% or 50% is halved"
+    yield Row("`compare` passes", data, FALSE_CLAIM, halved)
 
     def methods(seeds: int, kind: Seeds, drop: float = 0, tasks: int = 1) -> list[np.ndarray]:
         worse = Seeds(kind.learned - drop, kind.spread, kind.failing)
@@ -379,27 +447,49 @@ def compare_gate(rng: Rng, effort: float) -> Iterator[Row]:
             n: list(verdicts(partial(methods, n, bell_shaped, drop), 50) == "pass") for n in SEEDS
         }
         yield Row("`compare` passes", data, FALSE_CLAIM if drop else NOTHING, found)
+
+    def newly_failing(seeds: int) -> list[np.ndarray]:
+        return [each.draw(rng, 1, seeds) for each in (Seeds(half.learned, half.spread), half)]
+
+    found = {n: list(verdicts(partial(newly_failing, n), 150) == "pass") for n in SEEDS}
+    yield Row("`compare` passes", "Every old seed learns; half the new fail", FALSE_CLAIM, found)
     kind = KINDS["one in five fails"]
     changes = {n: intervals(partial(methods, n, kind, 250), -200) for n in (3, 5)}
     yield Row("Change of a method", "3, 5 seeds: one in five fails", COVERS, changes)
 
 
 def check_gate(rng: Rng, effort: float) -> Iterator[Row]:
-    """`gengap check` of `min_mean: 500`, on four instances with 30 episodes that vary by 100."""
+    """`gengap check` of one policy with 10 and 30 episodes on each of four instances."""
 
-    def passes(scores: np.ndarray) -> Outcomes:
-        results = gengap.analyze(frame({"a": scores}), require="min_mean: 500", **RANGE)
-        return {0: list(results.tables["requirements"]["passed"])}
+    def passes(draw: Callable[[tuple[int, ...]], np.ndarray], bound: str) -> Outcomes:
+        found: Outcomes = defaultdict(list)
+        for episodes, _ in product((10, 30), range(round(2 * effort) or 1)):
+            table = frame({"a": draw((200, 1, 4, episodes))})
+            top = 1 if table["score"].max() == 1 else 1000
+            results = gengap.analyze(
+                table, nominal=0, require=bound, lowest_return=0, highest_return=top
+            )
+            found[episodes] += list(results.tables["requirements"]["passed"])
+        return found
 
-    shape = (round(200 * min(effort, 1)), 1, 4, 30)
-    for data, mean, claim in [("10% below", 450, FALSE_CLAIM), ("2% below", 490, NOTHING)]:
-        scores = rng.normal([[700], [700], [700], [mean]], 100, shape).clip(0, 1000)
-        yield Row(
-            "`check` passes",
-            f"30 episodes vary by 20%; a mean {data} its bound",
-            claim,
-            passes(scores),
-        )
+    def returns(last: float) -> Callable[[tuple[int, ...]], np.ndarray]:
+        return lambda shape: rng.normal([[700], [700], [700], [last]], 100, shape).clip(0, 1000)
+
+    def successes(shape: tuple[int, ...]) -> np.ndarray:
+        return 1.0 * (rng.random(shape) < [[1], [1], [1], [0.89]])
+
+    def falls(shape: tuple[int, ...]) -> np.ndarray:
+        return 100 + 850 * successes(shape)
+
+    for data, draw, bound, claim in [
+        ("a mean 2% below its bound", returns(490), "min_mean: 500", FALSE_CLAIM),
+        ("a mean 0.2% below it", returns(499), "min_mean: 500", FALSE_CLAIM),
+        ("a mean 20% above it", returns(600), "min_mean: 500", NOTHING),
+        ("a ratio of 0.79 for 0.8", returns(553), "min_ratio: 0.8", FALSE_CLAIM),
+        ("a success rate of 0.89 for 0.9", successes, "min_mean: 0.9", FALSE_CLAIM),
+        ("a return that misses only by falls in 11%", falls, "min_mean: 865", NOTHING),
+    ]:
+        yield Row("`check` passes", f"10, 30 episodes; {data}", claim, passes(draw, bound))
 
 
 SECTIONS = {
@@ -409,8 +499,10 @@ SECTIONS = {
         unequal_methods,
         gaps,
         studies,
+        partial_leads,
         fixed_policies,
         budgets,
+        leads_under_a_budget,
         open_ranges,
         compare_gate,
         check_gate,

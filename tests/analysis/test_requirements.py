@@ -116,10 +116,13 @@ def test_what_a_start_does_to_both_returns_of_a_ratio_is_no_noise():
     assert verdict({"min_ratio": 0.95}, [[starts, 0.96 * starts[::-1]]]) == "undecided"
 
 
-def test_a_rate_needs_as_many_successes_as_the_binomial_test():
+@pytest.mark.parametrize(
+    ("other", "about"), [((1, 0), {}), ((1, 1), {"lowest_return": 0, "highest_return": 1})]
+)
+def test_a_rate_needs_as_many_successes_as_the_binomial_test(other, about):
     def judged(rate, successes, failures=0):
         requirement = {"min_mean": rate, "range": {"x": [0, 0]}}
-        return verdict(requirement, [[(1,) * successes + (0,) * failures, (1, 0)]])
+        return verdict(requirement, [[(1,) * successes + (0,) * failures, other]], **about)
 
     needed = next(n for n in range(1, 99) if 0.9**n <= 0.05)
     assert [judged(0.9, needed - 1), judged(0.9, needed)] == ["undecided", "pass"]

@@ -71,13 +71,17 @@ class _Trials:
             yield np.where(stays, self._runs.returns, totals / np.where(counts, counts, np.nan))
 
     def outcomes(self) -> tuple[float, ...]:
-        """The two ends of the range, if episodes earn all or nothing, and chance decides some."""
-        ends = np.where(np.isnan(self._runs.span.stated), (0, 1), self._runs.span.stated)
+        """The two ends of the range, if the score is a rate of episodes that earn all or nothing.
+
+        A range of 0 to 1 says so. Any other must show it, by an instance that has both outcomes.
+        """
+        runs = self._runs
+        ends = np.where(np.isnan(runs.span.stated), (0, 1), runs.span.stated)
         if not np.isin(self._returns[np.isfinite(self._returns)], ends).all():
             return ()
-        means = self._runs.returns if self._by_start else mean(self._runs.returns)
-        mixed = ((ends[0] < means) & (means < ends[1])).any()
-        return tuple(ends) if mixed or self._runs.faults.counted else ()
+        means = runs.returns if self._by_start else mean(runs.returns)
+        mixed = ((ends[0] < means) & (means < ends[1])).any() or runs.faults.counted
+        return tuple(ends) if mixed or runs.span.stated == (0, 1) else ()
 
     def _by_cell(self, values: np.ndarray) -> np.ndarray:
         returns = self._runs.returns
