@@ -6,7 +6,7 @@ import pandas as pd
 
 from gengap.errors import unknown
 from gengap.ingest.cells import cells, flags, holds_numbers, label, numbers, problem, skeleton
-from gengap.ingest.scores.options import PHYSICAL_WEIGHT, ROLES, Options, unexplained
+from gengap.ingest.scores.options import RENAMED, ROLES, Options, unexplained
 from gengap.ingest.tabular import column_name
 from gengap.spec.measure import TERMINATED
 from gengap.spec.split import SPLIT
@@ -16,6 +16,8 @@ def with_roles(table: pd.DataFrame, options: Options) -> pd.DataFrame:
     """The chosen rows and columns, with each role's column under the role's name."""
     for role in options.columns.keys() - {*ROLES, "step", SPLIT}:
         raise unknown("role of a column", role, [*ROLES, "step", SPLIT])
+    taken = {x: new for x, new in RENAMED.items() if new in options.parameters and new not in table}
+    table = table.rename(columns=taken)
     ignored = {cells(table, column_name(name)).name for name in options.ignore}
     stated = {role: name for role, name in options.columns.items() if role != "step"}
     if "score" not in stated and "return" in (used := set(table) - ignored):
@@ -23,8 +25,6 @@ def with_roles(table: pd.DataFrame, options: Options) -> pd.DataFrame:
             raise problem(table, "it has both 'score' and 'return': pass --column score=NAME")
         stated["score"] = "return"
     spent = {*stated.values(), "return"} - set(options.parameters) | ignored
-    if PHYSICAL_WEIGHT in options.parameters:
-        table = table.rename(columns={"weight": PHYSICAL_WEIGHT})
     table = table.assign(**{role: cells(table, name) for role, name in stated.items()})
     for name in dict(options.where):
         wanted = {_plain(value) for key, value in options.where if key == name}

@@ -12,7 +12,8 @@ from gengap.ingest.tabular import REMARKS, Source, column_name
 from gengap.spec.family import SCALE
 
 ROLES = ("task", "agent", "seed", "instance", "episode", "score", "weight", "nominal", "fault")
-PHYSICAL_WEIGHT = "weight_parameter"  # The name `weight` is taken by an instance's probability.
+RENAMED = {name: f"{name}_parameter" for name in (*ROLES, *SCALE)}
+"""What a parameter is called whose own name is taken, as `weight` is by an instance's chance."""
 
 
 @dataclass
@@ -45,7 +46,7 @@ class Options:
         self.where = _pairs(self.where, "COLUMN=VALUE")
         self.select = _pairs(self.select, "NAME=AGENTS", str)
         names = map(column_name, self.parameters)
-        self.parameters = [PHYSICAL_WEIGHT if name == "weight" else name for name in names]
+        self.parameters = [RENAMED.get(name, name) for name in names]
 
 
 def _pairs(
