@@ -10,10 +10,12 @@ from gengap.spec.fields import AnyCase
 Reduction = Literal["last", "sum", "mean", "min", "max"]
 """How the values of an episode's steps become one."""
 
-_TAKEN = (
-    "task agent seed instance episode episode_seed return length terminated fault "
-    "scale weight nominal trained_on"
+OUR_COLUMNS = (
+    "task agent seed instance episode episode_seed return weight nominal fault trained_on taken_at "
+    "chosen_for range_end box_corner lower_is_better lowest_return highest_return"
 )
+"""Columns of the episode tables whose names neither a parameter nor a recorded value may take."""
+_TAKEN = f"{OUR_COLUMNS} length terminated scale"
 
 
 def _free_names(record: dict[str, Reduction]) -> dict[str, Reduction]:

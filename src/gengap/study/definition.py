@@ -19,6 +19,7 @@ from gengap.spec.fields import (
     Seed,
     Text,
 )
+from gengap.spec.record import OUR_COLUMNS
 from gengap.spec.robot import RobotSettings
 from gengap.spec.simulators import SIMULATORS
 from gengap.spec.split import SPLIT
@@ -29,9 +30,7 @@ from gengap.study.split import Split
 GRID_POINTS = 5
 """How many grid values a range gets if it states no `points`."""
 _BARE_RANGES, _SOBOL_POINTS = 3, 128
-_TAKEN = (
-    "task agent seed instance episode episode_seed return score weight nominal fault trained_on"
-)
+_TAKEN = f"{OUR_COLUMNS} score"
 
 
 class Instances(Section):

@@ -9,6 +9,7 @@ from gengap.analysis.core.conditions import adaptive
 from gengap.analysis.core.runs import Runs, stack
 from gengap.analysis.core.standings import nominal_score, overall_score
 from gengap.analysis.core.table import table
+from gengap.errors import GengapError
 
 
 @table(
@@ -50,6 +51,8 @@ def _earlier(analysis: Analysis) -> dict[tuple[str, str], Runs]:
     evidence, scope = analysis.returns, analysis.returns.scope
     if (played := evidence.snapshots) is None:
         return {}
+    if analysis.settings.score and analysis.settings.score.value == "step":
+        raise GengapError("snapshots need the column 'step': record the score under another name")
     aliases = {
         _alias(agent, step): agent
         for agent, steps in scope.snapshots.items()
