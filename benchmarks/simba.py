@@ -96,7 +96,7 @@ def descend(adam: torch.optim.Optimizer, loss: Tensor) -> None:
 
 def update_inputs(agent: Simba) -> list[np.ndarray]:
     rows = agent.replay.sample(agent.settings.batch_size, agent.generator).numpy()
-    return [rows, *(each[0] for each in agent.noises(1))]
+    return [rows, *(np.asarray(each[0]) for each in agent.noises(1))]
 
 
 def bare_products(agent: Simba) -> tuple[Callable[[], object], int]:

@@ -78,9 +78,11 @@ class Adam(NamedTuple):
         if max_norm is not None:
             gradient = gradient * (max_norm / (gradient.norm() + 1e-6)).clamp(max=1)
         first, second = _BETAS
+        # With the single numbers first, the compiler makes one pass over the vectors.
+        bias = torch.stack([self.bias[i] * beta + (1 - beta) for i, beta in enumerate(_BETAS)])
+        size, share = rate / bias[0], 1 - rate * decay
         mean = self.mean.lerp(gradient, 1 - first) + _TINY
         square = self.square.lerp(gradient**2, 1 - second) + _TINY
-        bias = torch.stack([self.bias[i] * beta + (1 - beta) for i, beta in enumerate(_BETAS)])
-        change = rate / bias[0] * mean / ((square / bias[1]).sqrt() + _EPSILON)
-        kept = self.weights * (1 - rate * decay) if decay else self.weights
+        change = size * mean / ((square / bias[1]).sqrt() + _EPSILON)
+        kept = self.weights * share if decay else self.weights
         return Adam(kept - change, mean, square, bias)

@@ -80,6 +80,28 @@ INLINE void tile(float* c, const float* a, const float* b) {
       for (long j = 0; j < COLUMNS; j++) c[i * C_ROW + j * C_COL] = staged[i][j];
 }
 
+// K rows of b, each with COLUMNS entries, to rows that begin STRIDE entries apart.
+template <long K, long COLUMNS, long STRIDE, long ROW, long COL>
+INLINE void copy_rows(float* to, const float* b) {
+  constexpr bool TRANSPOSED = ROW == 1 && K % 4 == 0 && COLUMNS % 4 == 0;  // in pieces of 4 x 4
+#pragma GCC unroll 1
+  for (long k = 0; k < K; k += TRANSPOSED ? 4 : 1)
+    if constexpr (TRANSPOSED)
+#pragma GCC unroll 2
+      for (long j = 0; j < COLUMNS; j += 4) {
+        auto column = [&](long n) { return *(const Four*)(b + k + (j + n) * COL); };
+        auto put = [&](long n, Four x) { *(Four*)(to + (k + n) * STRIDE + j) = x; };
+        auto front = [](Four x, Four y) { return Four{x[0], y[0], x[1], y[1]}; };
+        auto back = [](Four x, Four y) { return Four{x[2], y[2], x[3], y[3]}; };
+        Four even = front(column(0), column(2)), odd = front(column(1), column(3));
+        put(0, front(even, odd)), put(1, back(even, odd));
+        even = back(column(0), column(2)), odd = back(column(1), column(3));
+        put(2, front(even, odd)), put(3, back(even, odd));
+      }
+    else
+      for (long j = 0; j < COLUMNS; j++) to[k * STRIDE + j] = b[k * ROW + j * COL];
+}
+
 // All M rows of at most WIDEST * LANES columns.
 template <long M, long COLUMNS, long K, long C_ROW, long C_COL, long A_ROW, long A_COL, long B_ROW,
           long B_COL>
@@ -88,11 +110,9 @@ INLINE void panel(float* c, const float* a, const float* b) {
   constexpr bool PACK = B_COL != 1 || COLUMNS != PADDED;
   alignas(64) float packed[PACK ? K : 1][PADDED];
   if (PACK) {
-#pragma GCC unroll 1
-    for (long k = 0; k < K; k++) {
-      *(Vector*)(packed[k] + PADDED - LANES) = Vector{};
-      for (long j = 0; j < COLUMNS; j++) packed[k][j] = b[k * B_ROW + j * B_COL];
-    }
+    if (COLUMNS != PADDED)
+      for (long k = 0; k < K; k++) *(Vector*)(packed[k] + PADDED - LANES) = Vector{};
+    copy_rows<K, COLUMNS, PADDED, B_ROW, B_COL>(packed[0], b);
     b = packed[0];
   }
   constexpr long STRIDE = PACK ? PADDED : B_ROW, WHOLE = M / ROWS * ROWS;
@@ -149,25 +169,6 @@ INLINE void mark_nonzeros(unsigned* marks, const float* a) {
     }
 }
 
-template <long ROW, long COL>
-INLINE void copy_square(float (*square)[BLOCK], const float* b) {
-#pragma GCC unroll 1
-  for (long k = 0; k < BLOCK; k += ROW == 1 ? 4 : 1)
-    if constexpr (ROW == 1)  // transposed, in pieces of 4 x 4
-#pragma GCC unroll 2
-      for (long j = 0; j < BLOCK; j += 4) {
-        auto column = [&](long n) { return *(const Four*)(b + k + (j + n) * COL); };
-        auto front = [](Four x, Four y) { return Four{x[0], y[0], x[1], y[1]}; };
-        auto back = [](Four x, Four y) { return Four{x[2], y[2], x[3], y[3]}; };
-        Four even = front(column(0), column(2)), odd = front(column(1), column(3));
-        *(Four*)&square[k][j] = front(even, odd), *(Four*)&square[k + 1][j] = back(even, odd);
-        even = back(column(0), column(2)), odd = back(column(1), column(3));
-        *(Four*)&square[k + 2][j] = front(even, odd), *(Four*)&square[k + 3][j] = back(even, odd);
-      }
-    else
-      for (long j = 0; j < BLOCK; j++) square[k][j] = b[k * ROW + j * COL];
-}
-
 template <long M, long N, long K, long C_ROW, long A_ROW, long A_COL, long B_ROW, long B_COL>
 INLINE void sparse_product(float* c, const float* a, const float* b) {
   constexpr long VECTORS = BLOCK / LANES;
@@ -179,7 +180,7 @@ INLINE void sparse_product(float* c, const float* a, const float* b) {
     mark_nonzeros<M, A_ROW, A_COL>(high, a + 32 * A_COL);
 #pragma GCC unroll 1
     for (long left = 0; left < N; left += BLOCK) {
-      copy_square<B_ROW, B_COL>(square, b + left * B_COL);
+      copy_rows<BLOCK, BLOCK, BLOCK, B_ROW, B_COL>(square[0], b + left * B_COL);
 #pragma GCC unroll 1
       for (long i = 0; i < M; i++) {
         Vector sums[VECTORS], *row = (Vector*)(c + i * C_ROW + left);
