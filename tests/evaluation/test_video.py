@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
+from workspace import Workspace
 
 SCRIPT = """
 import numpy as np
@@ -79,6 +80,27 @@ def test_panels_share_a_start_and_show_their_own_instance(tmp_path):
     assert changed_pixels(nominal[0], still[0]) == 0
     assert changed_pixels(still[0], still[-1]) == 0
     assert changed_pixels(nominal[0], nominal[-1]) > 200
+
+
+@needs_gl
+def test_a_studys_page_shows_its_videos_and_then_stays_current(tmp_path):
+    mass = {"mujoco": "body.mass", "elements": "cart", "values": [1, 9]}
+    cart = {"dm_control": "cartpole-balance", "arguments": {"time_limit": 0.1}}
+    study = {
+        "name": "s",
+        "tasks": "cart",
+        "families": {"cart": cart | {"parameters": {"mass": mass}}},
+        "agents": {"a": {"policy": "mine:push"}},
+        "evaluation": {"episodes": 1},
+        "figures": {"dpi": 50},
+    }
+    workspace = Workspace(tmp_path, study)
+    workspace.env["MUJOCO_GL"] = "osmesa"
+    (tmp_path / "mine.py").write_text("def push(x):\n    return 1 + 0 * x[:, :1]\n")
+    workspace.run("videos")
+    assert "data:image/webp" in (tmp_path / "results/s/report.html").read_text()
+    assert workspace.jobs() == {}
+    assert workspace.changed(evaluation={"episodes": 2}).jobs()["video"] == 1
 
 
 @pytest.mark.parametrize("choice", [{}, {"MUJOCO_GL": "egl"}])

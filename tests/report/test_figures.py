@@ -7,11 +7,13 @@ import pandas as pd
 import pytest
 from made_up_results import analyse, episodes, evidence, family, family_of, one_task
 from matplotlib.colors import to_hex
+from matplotlib.image import imread
 from matplotlib.text import Text
 
 from gengap.report import latex, outputs
-from gengap.report.figures.canvas import plot
+from gengap.report.figures.canvas import plot, save, styled
 from gengap.report.view import View
+from gengap.spec.axis import Axis
 from gengap.spec.style import Look, Style
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -57,13 +59,17 @@ def test_the_legend_names_only_what_is_drawn():
     assert keys(drawn("returns", one_task({"a": [[1, 2, 3, 4]]}, LINE, nominal=None))) == ["a"]
     trained = {"train_on": {"a": "random"}, "ranges": {"a": {"task": {"scale": (1, 2)}}}}
     full = one_task({"a": np.add(NOISE, [1, 2, 3, 4])}, LINE, **trained)
-    marks = ["lowest to highest seed", "nominal value", "range trained on"]
+    marks = ["lowest to highest seed", "nominal value", "90% of nominal", "range trained on"]
     assert keys(drawn("returns", full)) == ["a", *marks]
 
 
 def test_an_agent_that_is_named_like_a_mark_stays_in_the_legend():
     returns = {"nominal": [[1, 2, 3, 4]], "nominal value": [[2, 3, 4, 5]]}
-    assert keys(drawn("returns", one_task(returns, LINE))) == [*returns, "nominal value (mark)"]
+    assert keys(drawn("returns", one_task(returns, LINE))) == [
+        *returns,
+        "nominal value (mark)",
+        "90% of nominal",
+    ]
 
 
 def test_each_of_several_parameters_gets_an_axis_and_the_others_are_named():
@@ -87,6 +93,58 @@ def test_a_sweep_of_one_parameter_at_a_time_keeps_the_others_nominal():
     figure = drawn("returns", one_task({"a": [[100, 10, 20, 90, 80]]}, instances))
     assert figure.axes[0].lines[0].get_ydata() == pytest.approx([10, 100, 20])
     assert "y at nominal" in texts(figure)
+
+
+def test_the_line_that_decides_counts_from_the_lowest_return():
+    results = one_task({"a": [[-100, -150, -900, -120]]}, LINE, lowest_return=-1100)
+    axes = drawn("returns", results, requirements={"min_ratio": 0.8}).axes[0]
+    assert [x.get_ydata()[0] for x in axes.lines if x.get_linestyle() == "-."] == [-300]
+
+
+def test_a_note_that_agents_share_stands_once():
+    results = one_task({name: [[0, 5, 5, 5]] for name in "abc"}, LINE, highest_return=1000)
+    assert texts(drawn("ratio", results)).count("a, b and c: no ratio") == 1
+    assert texts(drawn("ratio", results)).count("no ratio") == 1
+
+
+def test_a_long_curve_is_thinned_but_keeps_its_one_dip():
+    returns = np.full((1, 1500), 900.0)
+    returns[0, 1111] = 17
+    line = drawn("returns", one_task({"a": returns}, family(1500, x=range(1500)))).axes[0].lines[0]
+    points = line.get_xydata().tolist()
+    assert len(points) < 1000 and all(x in points for x in ([0, 900], [1111, 17], [1499, 900]))
+
+
+@pytest.mark.parametrize("name", ["returns", "overall", "profile", "heatmaps", "ranks"])
+def test_a_saved_figure_is_whole_and_has_matplotlibs_own_ticks(name, tmp_path):
+    grid = family(4, x=[0, 0, 21500, 21500], y=["ice", "wood"] * 2)
+    results = one_task({"a": 1e4 * np.add(NOISE, [1, 2, 3, 4]), "b Ж": NOISE + np.ones(4)}, grid)
+    figure, style = drawn(name, results), Style().figures
+    with styled(style):
+        figure.savefig(tmp_path / "plain.png", dpi=style.dpi)
+        inked = figure.get_tightbbox().extents
+    assert (inked[:2] >= 0).all() and (inked[2:] <= figure.get_size_inches()).all()
+    save(figure, style, tmp_path / "quick")
+    plain, quick = (imread(tmp_path / f"{each}.png") for each in ("plain", "quick"))
+    assert (np.abs(plain - quick).max(axis=2) > 0.3).mean() < 1e-4
+
+
+def test_a_logarithmic_axis_without_any_result_is_drawn(tmp_path):
+    grid = family_of(family(4, x=[1, 1, 9, 9], y=[1, 9] * 2), 0)
+    axes = {name: Axis(range=(1, 9), log=True) for name in "xy"}
+    families = {"task": grid.model_copy(update={"axes": axes})}
+    figure = drawn(
+        "heatmaps", evidence(episodes({"a": [[1]]})[:0], families, missing=[("task", "a", 0)])
+    )
+    save(figure, Style().figures, tmp_path / "empty")
+    assert "no result" in texts(figure)
+
+
+def test_latex_gives_the_steps_and_what_doing_nothing_earns():
+    about = {"steps": {"a": 120_000, "b": 300_000}, "floors": {"task": 131}}
+    study = View(analyse(one_task({"a": NOISE + [900] * 4, "b": NOISE + [800] * 4}, LINE, **about)))
+    for text in (latex.overall_tex(study), latex.metrics_tex(study)):
+        assert "120,000 steps for a; 300,000 steps for b" in text and "earns 131 on task" in text
 
 
 def test_learning_curves_average_seeds_that_log_at_other_steps():

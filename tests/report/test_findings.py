@@ -62,6 +62,32 @@ def test_a_claim_is_as_strong_as_its_evidence(other, headline):
     assert answer(task(results)).headline.startswith(headline)
 
 
+@pytest.mark.parametrize(
+    ("seeds", "ending"),
+    [
+        (6, ", beyond noise."),
+        (2, " in every seed or episode, but those are too few for a verdict."),
+    ],
+)
+def test_the_answer_reads_the_pairs_without_the_leader_too(seeds, ending):
+    level = np.c_[np.linspace(-9, 9, seeds)] + STEADY[1]
+    returns = {"x": level + 0.2, "y": level[::-1] + 0.1, "z": level, "plain": level - 300}
+    found = answer(task(one_task(returns, LINE, nominal=2)))
+    assert f"plain is behind x, y and z{ending}" in found.topics["Which to prefer"]
+    assert found.headline.endswith("But x, y and z beat plain.") == (seeds == 6)
+
+
+def test_a_failed_requirement_names_its_values():
+    line = family(7, x=range(7))
+    results = one_task({"a": [[1, 1, 9, 9, 1, 9, 1]]}, line, nominal=3)
+    said = answer(task(results, requirements={"min_ratio": 0.9})).topics["Requirements"]
+    assert said[2].startswith("a: fails at x 0 to 1, 4 and 6; holds on 43%")
+    grid = family(4, x=[0, 0, 1, 1], y=[0, 1, 0, 1])
+    results = one_task({"a": [[9, 3, 9, 1]]}, grid)
+    said = answer(task(results, requirements={"min_ratio": 0.9})).topics["Requirements"]
+    assert said[2].startswith("a: fails at (x 1, y 1) and (x 0, y 1);")
+
+
 def test_a_lead_that_passes_alone_can_be_noise_among_many():
     def study(count):  # p is 0.012 on the first task, and the others are level
         a = STEADY[1] + 25 * np.c_[[-1, -1, 0, 1, 1]]
@@ -126,7 +152,8 @@ def test_a_built_in_task_is_told_in_its_own_quantity():
     view = task(evidence(table, {"walker-walk": family_of(LINE, 2)}), requirements=asked)
     assert requirements.failures(view) == {
         "Keeps 90% of its nominal return for hip motor gear 50 to 100 N·m": {
-            "a": "holds on 50% of the family, around nominal for hip motor gear 80 to 100 N·m"
+            "a": "fails at hip motor gear 50 N·m; holds on 50% of the family, around nominal for "
+            "hip motor gear 80 to 100 N·m"
         }
     }
 
@@ -135,9 +162,10 @@ def test_only_an_outside_policy_at_the_floor_is_suspected_of_a_mismatch():
     table = episodes({"lost": [[8] * 4], "fine": [[800] * 4], "weak": [[8] * 4]})
     outside = dict.fromkeys(["lost", "fine"], "unknown")
     results = evidence(table, {"task": family_of(LINE, 2)}, train_on=outside, floors={"task": 131})
-    assert list(caveats.no_better_than_nothing(task(results))) == [
+    assert answer(task(results)).doubts == [
         "lost does no better than doing nothing on task: its nominal return is 8, and that of "
-        "zero or random actions 131."
+        "zero or random actions 131.",
+        caveats.MISMATCH,
     ]
 
 

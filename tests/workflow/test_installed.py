@@ -139,7 +139,7 @@ def test_partial_results_name_what_is_missing(done):
 
 
 def test_videos_need_nothing_to_run_again(done):
-    assert done.jobs("videos") == {"video": 2, "videos": 1}
+    assert done.jobs("videos") == {"video": 2, "report_page": 1, "videos": 1}
 
 
 def test_snakemakes_own_report_builds(done):

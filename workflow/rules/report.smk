@@ -37,6 +37,7 @@ rule figures:
 use rule episodes as report_page with:
     input:
         inputs_of(DERIVED.report_page),
+        [ROOT / x.outputs[0] for x in DERIVED.shown_videos(HEAD.has_target("videos")).values()],
     output:
         list(outputs_of(DERIVED.report_page)),
     log:
@@ -68,4 +69,5 @@ rule video:
 rule videos:
     input:
         [path for each in DERIVED.videos for path in each.paths(each.outputs)],
+        rules.report_page.output,
     localrule: True

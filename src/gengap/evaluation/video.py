@@ -50,6 +50,8 @@ def _film(world: World, label: str, point: Point, policy: Policy, seed: int, str
 
         outcome = play(world, simulator, policy, point, [seed], on_step=shoot)
     result = outcome.fault[0] or f"episode return {outcome.score[0]:.4g}"
+    if outcome.terminated[0]:  # Its last frame is held, which could pass for standing still.
+        result += f", ended after {outcome.length[0] * world.step_seconds:.3g} s"
     return _Film([*textwrap.wrap(label, _LINE_LETTERS), result], frames)
 
 

@@ -93,11 +93,15 @@ def explore_directly(study: Study, directory: Path, workers: int, video: bool) -
     search.publish()
     analysis = Analysis(Evidence(scope, empty_table(), searches=search.read()), study.analysis)
     facts = {name: text for name, text in provenance(study).items() if name != "Evaluation"}
-    folder.write(analysis, study.style(), study.name, facts)
     remove_result(directory, "video")
-    if video:
-        with Result(folder=directory, name="video", outputs=(film,)).making():
-            write_worst_case(directory / film, family, search)
+    videos = {}
+    try:
+        if video:
+            with Result(folder=directory, name="video", outputs=(film,)).making():
+                write_worst_case(directory / film, family, search)
+            videos[task, run.agent] = film
+    finally:  # The answers do not depend on OpenGL.
+        folder.write(analysis, study.style(), study.name, facts, videos)
     return str(answer(View(analysis, study.style())))
 
 

@@ -10,8 +10,9 @@ from gengap.analysis.core.table import Table
 from gengap.analysis.tables.instances import INSIDE, OUTSIDE, regimes_table
 from gengap.analysis.tables.metrics import METRICS, metrics_table
 from gengap.analysis.tables.overall import overall_table
+from gengap.report.findings.tested import doing_nothing, training_steps
 from gengap.report.view import View
-from gengap.report.words import listed, number, sentence
+from gengap.report.words import by_text, listed, number, sentence
 
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -152,12 +153,17 @@ def _row(cells: Iterable[str]) -> str:
 def _notes(study: View, name: str) -> Iterator[str]:
     if study.tables[name]["estimated"].any():
         yield "Approximate values are estimates from a budget of instances"
+    if steps := training_steps(study, study.agents):
+        yield steps.removesuffix(".")
+    if floors := [f"{x} on {view.task}" for view in study.tasks if (x := doing_nothing(view))]:
+        yield f"At nominal, doing nothing earns {listed(floors)}"
     if costs := [view.task for view in study.tasks if view.family.lower_is_better]:
         yield f"Lower is better on {listed(costs)}"
     for view in study.views_in(name):
         rows = view.rows(name)
-        for row in rows.loc[rows["note"] != "", ["agent", "note"]].drop_duplicates().itertuples():
-            yield f"{view.task}, {view.agent(row.agent)}: {row.note}"
+        noted = rows.loc[rows["note"] != "", ["agent", "note"]].drop_duplicates().to_numpy()
+        for note, agents in by_text((view.agent(agent), [note]) for agent, note in noted).items():
+            yield f"{view.task}, {listed(agents)}: {note}"
 
 
 def _table(layout: str, lines: Sequence[str], notes: Sequence[str]) -> str:

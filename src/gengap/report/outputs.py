@@ -40,14 +40,19 @@ def figure_names(scope: Scope, settings: AnalysisSettings) -> list[str]:
 
 
 def write_all(
-    analysis: Analysis, style: Style, directory: Path, title: str, provenance: Mapping[str, str]
+    analysis: Analysis,
+    style: Style,
+    directory: Path,
+    title: str,
+    provenance: Mapping[str, str],
+    videos: Mapping[tuple[str, str], str] | None = None,
 ) -> None:
     """Write all the tables and figures that apply, and the page."""
     write_tables(analysis, directory)
     study = view_in(directory, analysis, style)
     write_latex(study, directory)
     write_figures(study, directory, figure_names(study.scope, study.settings))
-    write_page(study, directory, title, provenance)
+    write_page(study, directory, title, provenance, videos or {})
 
 
 def write_tables(analysis: Analysis, directory: Path) -> None:
@@ -83,8 +88,14 @@ def write_figures(study: View, directory: Path, names: Iterable[str]) -> None:
         canvas.save(canvas.plot(name, study), study.style.figures, directory / "figures" / name)
 
 
-def write_page(study: View, directory: Path, title: str, provenance: Mapping[str, str]) -> None:
-    """The tables and figures must be there already: the page links to them."""
+def write_page(
+    study: View,
+    directory: Path,
+    title: str,
+    provenance: Mapping[str, str],
+    videos: Mapping[tuple[str, str], str],
+) -> None:
+    """The tables, the figures and the `videos`, by task and agent, must be there already."""
     from gengap.report.page import render_page
 
-    write_text(directory / "report.html", render_page(study, directory, title, provenance))
+    write_text(directory / "report.html", render_page(study, directory, title, provenance, videos))

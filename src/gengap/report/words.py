@@ -39,6 +39,20 @@ def listed(names: Iterable[object], most: int | None = None) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def keeps(measure: str, level: float, lower_is_better: bool) -> str:
+    verb = "stays at or below" if lower_is_better else "keeps"
+    return f"{verb} {number(100 * level)}% of its nominal {measure}"
+
+
+def by_text(said: Iterable[tuple[str, Iterable[str]]]) -> dict[str, list[str]]:
+    """From each name's texts to each text's names, so that a remark is made once."""
+    names: dict[str, list[str]] = {}
+    for name, texts in said:
+        for text in dict.fromkeys(texts):
+            names.setdefault(text, []).append(name)
+    return names
+
+
 def spelled(count: int) -> str:
     """A count in words, up to ten."""
     words = "no one two three four five six seven eight nine ten"

@@ -19,10 +19,12 @@ def draw_size(earlier_draws: int) -> int:
     return math.ceil(math.log(error) / math.log(1 - LEAST_BOUND))
 
 
+def rounded_up(bound: float) -> str:
+    return f"{math.ceil(round(1000 * bound, 6)) / 10:g}%"
+
+
 def promise(bound: float) -> str:
-    """The bound in words, rounded up."""
-    percent = math.ceil(round(1000 * bound, 6)) / 10
-    return f"at most {percent:g}% of episodes fail, with {CONFIDENCE:.0%} confidence"
+    return f"at most {rounded_up(bound)} of episodes fail, with {CONFIDENCE:.0%} confidence"
 
 
 def failure_bound(misses: int, size: int) -> float:

@@ -44,6 +44,9 @@ class Verdict:
     """Where the bound does not hold, or on how little of the family it does."""
     doubts: Sequence[str] = ()
     """Where the means meet the bound, but by less than their noise."""
+    broken: Sequence[Any] = ()
+    close: Sequence[Any] = ()
+    """The instances behind `breaks` and those behind `doubts`, the worst first."""
     holds_over: Ranges | None = None
     """The unbroken stretches around nominal where the bound holds."""
     mass: float = np.nan
@@ -174,7 +177,7 @@ def _over_instances(
     family, instances = runs.family, runs.family.instances
     objections, breaks, doubts = list(verdict.objections), [], list(verdict.doubts)
     covered: dict[str, tuple[float, float]] = {}
-    mass = family.p[holds].sum()
+    mass, broken, close = family.p[holds].sum(), runs.evaluated & ~holds, holds & ~shown
     if requirement.mass and mass < requirement.mass - 1e-9:
         unseen = family.p[~runs.evaluated].sum()
         rest = f", and {unseen:.4g} was not run" if unseen else ""
@@ -192,12 +195,17 @@ def _over_instances(
             objections.append("no target instance in the range")
         if (not_run := region & ~runs.evaluated).any():
             objections.append(f"not run on {name_instances(instances.index[not_run])}")
-        if (broken := region & runs.evaluated & ~holds).any():
-            breaks.append(f"breaks on {name_instances(instances.index[broken])}")
-        if (close := region & holds & ~shown).any():
-            doubts.append(f"on {name_instances(instances.index[close])}")
+        if (broken & region).any():
+            breaks.append(f"breaks on {name_instances(instances.index[broken & region])}")
+        if (close & region).any():
+            doubts.append(f"on {name_instances(instances.index[close & region])}")
+        if not requirement.mass:
+            broken, close = broken & region, close & region
+    order = np.argsort(family.sign * mean(runs.returns), kind="stable")
     return replace(
         verdict,
+        broken=list(instances.index[order[broken[order]]]),
+        close=list(instances.index[order[close[order]]]),
         objections=objections,
         covered=covered,
         breaks=breaks,

@@ -83,7 +83,9 @@ class DerivedJob:
             write_json(root / "study.json", study.model_dump(mode="json"))
             trained = {run: design.layout.directory(run) for run in design.trained_runs}
             facts = provenance(study, trained, self.command)
-            write_page(gathered_view(design), root, study.name, facts)
+            made = DerivedFiles(design).shown_videos(asked=False).items()
+            videos = {key: x.outputs[0] for key, x in made if not x.result().why_stale()}
+            write_page(gathered_view(design), root, study.name, facts, videos)
 
     def film(self) -> None:
         from gengap.pipeline.jobs.videos import write_comparison, write_worst_case

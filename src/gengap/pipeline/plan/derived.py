@@ -137,6 +137,12 @@ class DerivedFiles:
         page, shown = ("report.html", "study.json"), (*evidence, *csv, *tex, *figures)
         self.report_page = Derived(design, page[0], page, shown, trainings, [study.stated(), style])
 
+    def shown_videos(self, asked: bool) -> dict[tuple[str, str], Derived]:
+        """By task and agent, the videos on the page: all if they were `asked` for, and otherwise
+        those that were made before, which the page thus keeps up to date."""
+        root, videos = self.design.layout.root, zip(self.design.groups, self.videos, strict=True)
+        return {key: x for key, x in videos if asked or (root / x.outputs[0]).exists()}
+
     def video(self, task: str, agent: str) -> Derived:
         """A video shows the worst case of the first seed's search, or else of its evaluation."""
         runs = self.design.filmed_runs(task, agent)

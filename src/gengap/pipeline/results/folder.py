@@ -98,7 +98,12 @@ class ResultsFolder:
         refuse_to_overwrite({*foreign} - earlier, "move them away, or name another folder")
 
     def write(
-        self, analysis: Analysis, style: Style, title: str, provenance: Mapping[str, str]
+        self,
+        analysis: Analysis,
+        style: Style,
+        title: str,
+        provenance: Mapping[str, str],
+        videos: Mapping[tuple[str, str], str] | None = None,
     ) -> None:
         evidence = analysis.given
         frames = {name: x for name in FRAMES if (x := getattr(evidence, name)) is not None}
@@ -114,7 +119,7 @@ class ResultsFolder:
         with tables.making(), report.making():
             stated = {"settings": analysis.settings, "missing": evidence.missing}
             AnalysisFile(**stated, place=self.place).write(self.path)  # type: ignore[arg-type]
-            write_all(analysis, style, self.path, title, provenance)
+            write_all(analysis, style, self.path, title, provenance, videos)
 
     def _results(
         self, scope: Scope, settings: AnalysisSettings, frames: Iterable[str]

@@ -11,6 +11,7 @@ from typing import Any
 
 import matplotlib.style
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.transforms import offset_copy
@@ -23,7 +24,7 @@ from gengap.report.figures.layout import CHARACTER, LINE, Cell, arrange
 from gengap.report.figures.plot import GREY, Panel, Plot
 from gengap.report.figures.ticks import draw_ticks_quickly
 from gengap.report.view import View
-from gengap.report.words import listed, shorten
+from gengap.report.words import by_text, listed, shorten
 from gengap.spec.style import FigureSettings
 
 MAX_PANELS = 64
@@ -52,18 +53,13 @@ def parts_of(declared: Declared, study: View) -> list[Part]:
     for view in views:
         rows = study.tables[table] if declared.whole else view.rows(table)
         panels = list(islice(declared.panels(view, rows), most + 1))
-        marks = rows.reindex(columns=["task", "agent", "note", "estimated"])
-        noted = marks[marks["note"].notna() & (marks["note"] != "")].drop_duplicates()
-        notes = [f"{row.task}, {view.agent(row.agent)}: {row.note}." for row in noted.itertuples()]
-        if estimated := list(marks.loc[marks["estimated"].eq(True), "agent"].unique()):
-            agents = listed(map(view.agent, estimated))
-            notes.append(f"Estimate: {agents} ran on some instances only.")
+        notes, estimated = _notes(view, rows)
         if len(panels) > most:
             notes.append(f"Only the first {most} panels of a task are drawn. The CSV has all.")
         if any(len(panel.rows) > MAX_ROWS for panel in panels):
             notes.append(f"Only the first {MAX_ROWS} rows are drawn. The CSV has all.")
         if panels:
-            parts.append(Part(view, panels[:most], bool(estimated), notes))
+            parts.append(Part(view, panels[:most], estimated, notes))
     return parts
 
 
@@ -82,7 +78,10 @@ def plot(name: str, study: View) -> Figure:
         keys = legend([cell.plot for cell in cells])
         labels = [shorten(label, 40) for label in keys]
         lines = _legend_lines(labels, across / em)
-        notes = list(dict.fromkeys(note for part in parts for note in part.notes))
+        notes = [
+            f"{listed(tasks, 6)}: " * (len(tasks) < len(parts)) + note
+            for note, tasks in by_text((part.view.task, part.notes) for part in parts).items()
+        ]
         if len(notes) > MAX_NOTES:
             notes[MAX_NOTES - 1 :] = [f"And {len(notes) - MAX_NOTES + 1} more: see the CSV."]
         fit = int(across / (0.85 * CHARACTER * em))
@@ -118,27 +117,28 @@ def draw(
     panel: Panel,
     width: float,
     style: FigureSettings,
-    tips: bool = False,
+    on_page: bool = False,
 ) -> Cell:
     """The one place where a panel is drawn, for the page as for the files."""
     size, axes = style.font_size, figure.add_axes((0, 0, 1, 1))
     fit = int(72 * width / (CHARACTER * size))
-    plot = Plot(axes, part.view, tips=[] if tips else None)
+    plot = Plot(axes, part.view, tips=[] if on_page else None)
     axes.locator_params(nbins=6, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3)
     axes.set_xlabel(shorten(panel.xlabel, fit + 8))
     axes.set_ylabel("\n".join(_halves(panel.ylabel)))
     panel.draw(plot)
     if not axes.has_data():
         axes.text(0.5, 0.5, "no result", transform=axes.transAxes, ha="center", va="center")
-        axes.set(xticks=[], yticks=[])
+        axes.set(xscale="linear", yscale="linear", xticks=[], yticks=[])
     if rows := panel.rows[:MAX_ROWS]:
         axes.set(ylim=(len(rows) - 0.65, -0.65), yticks=[])
         axes.spines["left"].set_visible(False)
         for y, label in enumerate(rows):
             axes.text(0, y - 0.24, shorten(label, fit + 12), transform=axes.get_yaxis_transform())
 
-    name = ": ".join(filter(None, [part.view.task, panel.about])) + " (estimate)" * part.estimated
-    title, subtitle = _wrap(name, fit - 4, 2), _wrap(panel.subtitle, int(fit / 0.85), 3)
+    task = "" if on_page and len(part.view.scope.families) == 1 else part.view.task
+    name = ": ".join(filter(None, [task, panel.about])) + " (estimate)" * part.estimated
+    title, subtitle = _wrap(name.strip(), fit - 4, 2), _wrap(panel.subtitle, int(fit / 0.85), 3)
     pad = 0.6 + 1.05 * len(subtitle)
     axes.set_title("\n".join(title), loc="left", pad=size * pad)
     if subtitle:
@@ -184,6 +184,19 @@ def styled(style: FigureSettings, **more: Any) -> AbstractContextManager[None]:
         "legend.handletextpad": 0.5,
     }
     return matplotlib.style.context(["default", settings | more])
+
+
+def _notes(view: View, rows: pd.DataFrame) -> tuple[list[str], bool]:
+    """Each of the rows' notes once, with its agents, and whether any row is an estimate."""
+    marks = rows.reindex(columns=["agent", "note", "estimated"])
+    marks = dict.fromkeys(
+        zip(*(marks[name].astype(object).fillna("") for name in marks), strict=True)
+    )
+    noted = by_text((view.agent(agent), [note]) for agent, note, _ in marks if note)
+    notes = [f"{listed(dict.fromkeys(agents))}: {note}." for note, agents in noted.items()]
+    if estimated := dict.fromkeys(view.agent(agent) for agent, _, partly in marks if partly):
+        notes.append(f"Estimate: {listed(estimated)} ran on some instances only.")
+    return notes, bool(estimated)
 
 
 def _columns(parts: Sequence[Part]) -> int:

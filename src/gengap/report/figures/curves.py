@@ -32,6 +32,7 @@ _METHODS: dict[str, tuple[str, dict[str, Any]]] = {  # Colours are kept for agen
     "Performance profile",
     "How the overall score adds up, from the likeliest instance to the rarest. Under a budget the "
     "sum ends near that score, and otherwise at it.",
+    place="file",
 )
 def profile(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     """Figure 2 of the families paper."""
@@ -91,6 +92,7 @@ def profile(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     threshold_profile_table,
     "Threshold profile",
     "The chance that the score on a drawn instance exceeds a threshold.",
+    place="file",
 )
 def threshold_profile(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     rows = rows.dropna(subset="threshold")
@@ -118,6 +120,7 @@ def threshold_profile(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     "The error of the overall score, had only some of the instances been run: the root mean square "
     "over plans, and over the agents that ran on every instance.",
     category="Budgets",
+    place="file",
 )
 def approximation(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     def draw(plot: Plot) -> None:

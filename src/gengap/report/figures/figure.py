@@ -5,12 +5,11 @@ A caption says what is measured and names no mark, because the legend does that.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Literal
 
 import pandas as pd
 
 from gengap.analysis.core.conditions import Condition, always
-from gengap.analysis.core.table import Table
+from gengap.analysis.core.table import Place, Table
 from gengap.report.figures.plot import Panel
 from gengap.report.view import View
 from gengap.spec.scope import Scope
@@ -28,7 +27,10 @@ class Figure:
     caption: str
     when: Condition
     """What the figure needs besides its table."""
-    place: Literal["evidence", "detail"]
+    answers: str
+    """The heading of the question under which the page shows it."""
+    place: Place | Callable[[Scope], Place]
+    """Where the page shows it otherwise: if that question is not asked, or has a better figure."""
     category: str
     """The section of Snakemake's own report."""
     whole: bool
@@ -41,6 +43,9 @@ class Figure:
     @property
     def files(self) -> list[str]:
         return [f"figures/{self.name}.png", f"figures/{self.name}.pdf"]
+
+    def place_in(self, scope: Scope) -> Place:
+        return self.place(scope) if callable(self.place) else self.place
 
     def applies(self, scope: Scope, settings: AnalysisSettings) -> bool:
         return self.table.applies(scope, settings) and self.when(scope, settings)
@@ -56,12 +61,15 @@ def figure(
     caption: str,
     *,
     when: Condition = always,
-    place: Literal["evidence", "detail"] = "detail",
+    answers: str = "",
+    place: Place | Callable[[Scope], Place] = "detail",
     category: str = "Family",
     whole: bool = False,
 ) -> Callable[[Panels], Panels]:
     def declare(panels: Panels) -> Panels:
-        DECLARED.append(Figure(panels, table, title, caption, when, place, category, whole))
+        DECLARED.append(
+            Figure(panels, table, title, caption, when, answers, place, category, whole)
+        )
         return panels
 
     return declare

@@ -16,6 +16,7 @@ from gengap.analysis.tables.marginals import by_pair_table
 from gengap.analysis.tables.searches import boundary_table
 from gengap.report.figures.figure import figure
 from gengap.report.figures.plot import Panel, Plot, span
+from gengap.report.findings import PASSES
 from gengap.report.view import View
 from gengap.report.words import listed, percent, shorten
 
@@ -30,8 +31,8 @@ _MOST_SHAPES = 700
     by_pair_table,
     "Two parameters at once",
     "The weighted mean over pairs of the three parameters that matter most. Bright is good.",
-    place="evidence",
     category="Generalization",
+    place=lambda scope: "detail" if scope.search else "evidence",
 )
 def heatmaps(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     """All of a task's maps share one scale of colours."""
@@ -64,10 +65,11 @@ def heatmaps(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
 @figure(
     boundary_table,
     "Where it starts to fail",
-    "The fitted chance of passing over the two parameters that matter most, as a mean over seeds. "
-    "Bright is good.",
-    place="evidence",
+    "The estimated chance of passing over the two parameters that matter most. "
+    "Bright is good. Several seeds are averaged.",
     category="Generalization",
+    answers=PASSES,
+    place="evidence",
 )
 def boundary(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     colors = ScalarMappable(Normalize(0, 1), colormaps["viridis"].resampled(24))

@@ -11,6 +11,7 @@ from gengap.analysis.core.conditions import any_family, with_nominal
 from gengap.analysis.tables.marginals import AT_NOMINAL, AVERAGED, INSTANCE, by_parameter_table
 from gengap.report.figures.figure import figure
 from gengap.report.figures.plot import GREY, MAX_MARKERS, Panel, Plot, thinned
+from gengap.report.findings import BREAKS
 from gengap.report.view import View
 from gengap.report.words import listed, number, shorten
 
@@ -25,8 +26,8 @@ _SIGMAS = {0: "−5σ", 0.4: "−3σ", 0.8: "−1σ", 1.2: "+1σ", 1.6: "+3σ", 
     "Performance as the world changes",
     "The mean over episodes and seeds at each value of a parameter. Of several parameters, the one "
     "that matters most on these instances comes first.",
-    place="evidence",
     category="Generalization",
+    answers=BREAKS,
 )
 def returns(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     return _panels(view, rows, "return", view.directed(f"mean {view.measure}"))
@@ -39,6 +40,7 @@ def returns(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     "the nominal result: an agent that fails everywhere loses nothing.",
     when=with_nominal,
     category="Generalization",
+    place="file",
 )
 def difference(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     return _panels(view, rows, "difference", f"nominal minus {view.measure}")
@@ -51,6 +53,7 @@ def difference(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     "agent that fails everywhere loses nothing.",
     when=with_nominal,
     category="Generalization",
+    place="file",
 )
 def ratio(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     return _panels(view, rows, "ratio", view.directed(f"{view.measure} / nominal"))
@@ -63,6 +66,7 @@ def ratio(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     "result: an agent that fails everywhere loses nothing.",
     when=with_nominal,
     category="Generalization",
+    place="file",
 )
 def decibel(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     return _panels(view, rows, "decibel", view.directed(f"{view.measure} / nominal, dB"))
@@ -75,6 +79,7 @@ def decibel(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     "is -5 to +5 standard deviations.",
     when=any_family(lambda family: family.nominal is not None and family.varying() == ["scale"]),
     category="Generalization",
+    place="file",
 )
 def sigma(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     if view.parameters != ["scale"] or view.nominal("scale") != 1:
@@ -156,12 +161,26 @@ def _draw(plot: Plot, name: str, rows: pd.DataFrame, column: str, spread: pd.Dat
         return
     plot.nominal_line(name)
     if column == "return":
-        plot.cover("y", spread, within=view.possible_returns)
+        lines = _thresholds(plot)
+        plot.cover("y", np.append(spread, lines), within=view.possible_returns)
     else:
         plot.axes.axhline(_UNCHANGED[column], color=GREY, lw=0.6, zorder=1)
         least = {"difference": 0.1 * size, "ratio": 0.1, "decibel": 0.5}[column]
         plot.cover("y", np.append(spread, _UNCHANGED[column]), least)
     _trained_ranges(plot, name, agents)
+
+
+def _thresholds(plot: Plot) -> list[float]:
+    """Mark the share of its nominal return that each agent is to keep. Faults make it unknown."""
+    view = plot.view
+    rows = view.rows("limits")[(view.rows("overall")["faults"] == 0).to_numpy()]
+    origin = min(view.family.lowest_return or 0, 0)
+    drawn: list[float] = []
+    for level, own in rows.dropna(subset="worst_ratio").groupby("level"):
+        lines = dict(zip(own["agent"], origin + level * (own["r0"] - origin), strict=True))
+        plot.thresholds(lines, f"{number(100 * level)}% of nominal")
+        drawn += lines.values()
+    return drawn
 
 
 def _trained_ranges(plot: Plot, name: str, agents: list[str]) -> None:

@@ -1,7 +1,7 @@
 """One panel of a figure, and the marks that several figures share."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+from matplotlib.transforms import offset_copy
 
 from gengap.report.view import View
 from gengap.report.words import number, shorten
@@ -16,6 +17,9 @@ from gengap.report.words import number, shorten
 GREY = "#555555"
 HOLLOW: dict[str, Any] = {"marker": "o", "mfc": "white", "ls": ""}
 NOMINAL_LINE: dict[str, Any] = {"color": GREY, "ls": ":", "lw": 1}
+_DECIDING = "#b00020"
+_THRESHOLD: dict[str, Any] = {"lw": 0.9, "ls": "-."}
+_BESIDE: dict[str, Any] = {"size": "small", "va": "center"}
 MAX_MARKERS = 40
 """A curve of more points gets a marker on some of them only."""
 _STRETCHES = 200
@@ -140,6 +144,21 @@ class Plot:
         elif about.whole:
             axis.set_major_locator(MaxNLocator(5, integer=True))
         axis.set_major_formatter(FuncFormatter(lambda value, _: number(about.shown(value), 4)))
+
+    def thresholds(self, by_agent: Mapping[str, float], label: str) -> None:
+        """The line that decides: one for all, or one in each agent's colour."""
+        shared = len(set(by_agent.values())) == 1
+        for agent, value in by_agent.items():
+            color = _DECIDING if shared else self.view.look(agent)["color"]
+            self.axes.axhline(value, color=color, zorder=1.5, **_THRESHOLD)
+            self.key(label, color=_DECIDING if shared else GREY, **_THRESHOLD)
+            if shared:
+                place = offset_copy(
+                    self.axes.get_yaxis_transform(), self.axes.get_figure(True), 3, 0, "points"
+                )
+                self.axes.text(1, value, number(value), transform=place, c=color, **_BESIDE)
+                self.room_right = 0.4 + 0.6 * len(number(value))
+                break
 
     def nominal_line(self, name: str) -> None:
         """Mark where a parameter on the x axis is nominal."""

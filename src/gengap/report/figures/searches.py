@@ -12,49 +12,26 @@ from gengap.analysis.tables.searches import responses_table, safe_ranges_table
 from gengap.analysis.tables.sensitivity import sensitivity_table
 from gengap.report.figures.figure import figure
 from gengap.report.figures.plot import GREY, Panel, Plot
-from gengap.report.findings.searches import measure, searched
+from gengap.report.findings import BLAME, SAFE
+from gengap.report.findings.searches import measure, safe_limits, searched
 from gengap.report.view import View
 from gengap.report.words import number, percent
 from gengap.spec.axis import Axis
 
 _BAR = {"solid_capstyle": "butt", "lw": 7}
-_THRESHOLD: dict[str, Any] = {"color": "#b00020", "lw": 1, "ls": "-."}
+_SEARCHED, _THICKNESS = "#e3e5e9", 0.24
+_SMALL: dict[str, Any] = {"size": "small", "color": GREY, "va": "top"}
 _NOMINAL_TICK: dict[str, Any] = {"color": "k", "marker": "|", "ms": 11, "ls": ""}
-
-
-@figure(
-    sensitivity_table,
-    "Which parameter is to blame",
-    "The share of the variance of the mean result that each parameter explains.",
-    when=several_parameters,
-    place="evidence",
-    category="Generalization",
-)
-def sensitivity(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
-    def draw(plot: Plot, agent: str, own: pd.DataFrame) -> None:
-        bars = {"with the others": (own["total"], 0.35), "alone": (own["first_order"], 1)}
-        for label, (shares, alpha) in bars.items():
-            color = view.look(agent)["color"]
-            plot.axes.barh(np.arange(len(own)), 100 * shares, 0.32, color=color, alpha=alpha)
-            plot.key(label, alpha=alpha, **_BAR)
-        for y, row in enumerate(own.itertuples()):
-            text = f"{percent(row.first_order)} alone, {percent(row.total)} with the others"
-            plot.tip(100 * row.total, y, text)
-        plot.axes.set_xlim(0, 100)
-
-    for agent, own in rows.dropna(subset="total").groupby("agent", sort=False):
-        labels = [str(view.axis(name).label) for name in own["parameter"]]
-        each = partial(draw, agent=agent, own=own)
-        yield Panel(each, "variance explained (%)", about=view.agent(agent), rows=labels)
 
 
 @figure(
     responses_table,
     "Response to each parameter",
-    "Fitted to the points of the search, as a mean over seeds. The parameter that matters most "
-    "comes first.",
-    place="evidence",
+    "Curves fitted to the search, with the parameter that matters most first. They are estimates: "
+    "the safe limits, which episodes confirmed, can be narrower. Several seeds are averaged.",
     category="Generalization",
+    answers=BLAME,
+    place="evidence",
 )
 def responses(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     """One panel per parameter, all on one scale."""
@@ -76,10 +53,7 @@ def responses(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
                 hollow = {"mfc": "white"} if marks and line == "--" else {}
                 plot.curve(agent, x, own[column], tips, **look, **hollow)
                 plot.key(label, ls=line)
-            if agent in thresholds:
-                own_color = {"color": view.look(agent)["color"]} if thresholds.nunique() > 1 else {}
-                plot.axes.axhline(thresholds[agent], **_THRESHOLD | own_color)
-                plot.key("threshold", **_THRESHOLD | ({"color": GREY} if own_color else {}))
+        plot.thresholds(thresholds.to_dict(), "threshold for passing")
         plot.parameter_axis("x", name)
         plot.nominal_line(name)
         plot.cover("y", np.append(rows[list(lines)], thresholds))
@@ -89,41 +63,83 @@ def responses(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
 
 
 @figure(
+    sensitivity_table,
+    "Which parameter is to blame",
+    "The share of the variance of the mean result that each parameter explains.",
+    when=several_parameters,
+    category="Generalization",
+    answers=BLAME,
+    place="file",
+)
+def sensitivity(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
+    def draw(plot: Plot, agent: str, own: pd.DataFrame) -> None:
+        bars = {"with the others": (own["total"], 0.35), "alone": (own["first_order"], 1)}
+        for label, (shares, alpha) in bars.items():
+            color = view.look(agent)["color"]
+            plot.axes.barh(np.arange(len(own)), 100 * shares, 0.32, color=color, alpha=alpha)
+            plot.key(label, alpha=alpha, **_BAR)
+        for y, row in enumerate(own.itertuples()):
+            text = f"{percent(row.first_order)} alone, {percent(row.total)} with the others"
+            plot.tip(100 * row.total, y, text)
+        plot.axes.set_xlim(0, 100)
+
+    for agent, own in rows.dropna(subset="total").groupby("agent", sort=False):
+        labels = [str(view.axis(name).label) for name in own["parameter"]]
+        each = partial(draw, agent=agent, own=own)
+        yield Panel(each, "variance explained (%)", about=view.agent(agent), rows=labels)
+
+
+@figure(
     safe_ranges_table,
     "What is safe",
-    "How far each parameter can leave nominal: while the others stay there, and with all of them "
-    "varying at once.",
-    place="evidence",
+    "Above each bar, the parameter's safe limits. Below it, those that hold while it changes alone "
+    "and the others stay nominal. Fresh episodes confirmed both.",
     category="Generalization",
+    answers=SAFE,
 )
 def safe_ranges(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
-    """A row per parameter, in which each seed has a thin line of its own."""
+    """A row per parameter, headed by the limits that all seeds share. Each seed has its own bar."""
+    bars = {"": ("safe alone", 0.35), "joint_": ("safe box", 1)}
+    if len(view.parameters) == 1:
+        bars = {"joint_": ("safe", 1)}
 
     def draw(plot: Plot, agent: str, own: pd.DataFrame) -> None:
-        color = view.look(agent)["color"]
+        axes, alone = plot.axes, safe_limits(view, agent, "")
         for y, (name, seeds) in enumerate(own.groupby("parameter", sort=False)):
-            axis, height = view.axis(name), 0.32 / len(seeds)
+            if "" in bars and name in alone:
+                axes.text(50, y + 0.16, f"alone: {alone[name]}", ha="center", **_SMALL)
+            if (axis := view.axis(name)).categorical:
+                continue
+            axes.barh(y, 100, _THICKNESS, color=_SEARCHED)
+            plot.key("searched", color=_SEARCHED, **_BAR)
+            for x, side, end in zip((0, 100), ("left", "right"), axis.bounds, strict=True):
+                axes.text(x, y + 0.16, number(axis.shown(end), 4), ha=side, **_SMALL)
+            height = _THICKNESS / len(seeds)
             for place, row in enumerate(seeds.dropna(subset="low").to_dict("records")):
-                at = y - 0.16 + (place + 0.5) * height
-                for prefix, label, alpha in (("", "alone", 0.3), ("joint_", "all at once", 1)):
+                at = y - _THICKNESS / 2 + (place + 0.5) * height
+                for prefix, (label, alpha) in bars.items():
                     ends = row[f"{prefix}low"], row[f"{prefix}high"]
                     low, high = (_share(axis, end) for end in ends)
-                    plot.axes.barh(at, high - low, 0.9 * height, low, color=color, alpha=alpha)
-                    plot.key(f"safe {label}", alpha=alpha, **_BAR)
+                    color = view.look(agent)["color"]
+                    axes.barh(at, high - low, height, low, color=color, alpha=alpha, lw=0)
+                    plot.key(
+                        label, color=color if len(view.agents) == 1 else GREY, alpha=alpha, **_BAR
+                    )
                     plot.tip(high, at, f"{view.setting(name, *ends)}, {label}")
-            plot.axes.plot(_share(axis, view.nominal(name)), y, **_NOMINAL_TICK)
+            axes.plot(_share(axis, view.nominal(name)), y, clip_on=False, **_NOMINAL_TICK)
             plot.key("nominal value", **_NOMINAL_TICK)
-        plot.axes.set_xlim(-2, 102)
+        axes.plot([], [])  # Words alone are a result too.
+        axes.set(xlim=(0, 100), xticks=[])
+        axes.spines["bottom"].set_visible(False)
 
-    ordered = rows[[not view.axis(name).categorical for name in rows["parameter"]]]
-    for agent, own in ordered.groupby("agent", sort=False):
-        names = own["parameter"].unique()
+    for agent, own in rows.groupby("agent", sort=False):
+        joint, names = safe_limits(view, agent, "joint_"), own["parameter"].unique()
         yield Panel(
             partial(draw, agent=agent, own=own),
-            "position in the range searched (%)",
             about=view.agent(agent),
-            subtitle="none is safe where nominal fails" * bool(own["low"].isna().any()),
-            rows=[view.setting(name, *view.axis(name).bounds) for name in names],
+            subtitle="the safe box, in which all may vary at once" * (len(joint) > 1),
+            rows=[f"{view.axis(name).label}: {joint.get(name, 'none is safe')}" for name in names],
+            height=3.9 * len(names) + 1,
         )
 
 

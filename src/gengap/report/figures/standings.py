@@ -16,6 +16,7 @@ from gengap.analysis.tables.instances import INSIDE, OUTSIDE, regimes_table
 from gengap.analysis.tables.overall import overall_table
 from gengap.report.figures.figure import figure
 from gengap.report.figures.plot import GREY, HOLLOW, Panel, Plot
+from gengap.report.findings import PREFER
 from gengap.report.view import View
 from gengap.report.words import percent, shorten
 
@@ -29,8 +30,9 @@ _TAIL: dict[str, Any] = {"marker": "|", "ms": 9, "mew": 2, "ls": ""}
     "Every task at a glance",
     "Each agent's weighted mean over each task's family.",
     when=pooled,
-    place="evidence",
     whole=True,
+    answers=PREFER,
+    place="evidence",
 )
 def summary(study: View, rows: pd.DataFrame) -> Iterator[Panel]:
     """A row per task, which takes tasks that share one scale."""
@@ -57,7 +59,8 @@ def summary(study: View, rows: pd.DataFrame) -> Iterator[Panel]:
     overall_table,
     "Score over the family",
     "Each agent's mean over all instances, weighted by how likely they are.",
-    place="evidence",
+    answers=PREFER,
+    place="file",
 )
 def overall(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     def draw(plot: Plot) -> None:
@@ -72,7 +75,6 @@ def overall(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     regimes_table,
     "Interpolation and extrapolation",
     "Every agent's weighted mean inside and outside the ranges of a randomised training.",
-    place="evidence",
     category="Generalization",
 )
 def regimes(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
@@ -106,7 +108,10 @@ def regimes(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
 
 
 @figure(
-    risk_table, "The bad end of the family", "How far from the typical instance the worst ones lie."
+    risk_table,
+    "The bad end of the family",
+    "How far from the typical instance the worst ones lie.",
+    place="file",
 )
 def risk(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     tail = f"mean of the worst {percent(view.settings.cvar)} (CVaR)"
@@ -142,6 +147,7 @@ def risk(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     "The mean of the middle half of the scores of all seeds and instances. It leaves out the worst "
     "quarter, and so hides rare failures.",
     category="Statistics",
+    place="file",
 )
 def iqm(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     def draw(plot: Plot) -> None:
@@ -161,6 +167,7 @@ def iqm(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     "however little. As it ignores the size of a lead, few seeds can leave it in doubt where the "
     "scores are not. It is not corrected for many comparisons.",
     category="Statistics",
+    place="file",
 )
 def improvement(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     pairs = [
@@ -188,6 +195,7 @@ def improvement(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     "Rank on one drawn instance",
     "How often each agent takes each rank when a single instance is drawn from the family. The "
     "smallest lead counts, noise or not.",
+    place="file",
 )
 def ranks(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     count = len(view.agents)

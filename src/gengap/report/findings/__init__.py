@@ -17,21 +17,27 @@ from gengap.report.view import View
 
 Topics = dict[str, Callable[[View], Iterable[str]]]
 
+# The page gives these questions a picture, or treats them apart.
+REQUIREMENTS = "Requirements"
+PREFER, BREAKS = "Which to prefer", "Where it breaks"
+SAFE, WORST_CASE = "What is safe", "The worst case"
+PASSES, BLAME = "What passes", "What is to blame"
+
 OF_A_SEARCH: Topics = {
-    "What passes": searches.passing,
-    "What is to blame": searches.blame,
-    "What is safe": searches.safe_ranges,
-    "The worst case": searches.worst_cases,
+    SAFE: searches.safe_ranges,
+    WORST_CASE: searches.worst_cases,
+    PASSES: searches.passing,
+    BLAME: searches.blame,
 }
 OF_A_TASK: Topics = {
     "What was tested": tested.on_task,
-    "Which to prefer": preference.on_task,
+    REQUIREMENTS: requirements.tally,
+    PREFER: preference.on_task,
     "Held out and chosen": selection.on_choices,
-    "Where it breaks": breaks.on_task,
-    "How it moves": robots.motion,
-    **OF_A_SEARCH,
     "Take care": caveats.screening,
-    "Requirements": requirements.tally,
+    BREAKS: breaks.on_task,
+    **OF_A_SEARCH,
+    "How it moves": robots.motion,
 }
 WITHOUT_A_STUDY: Topics = {
     "What was tested": tested.searched_space,
@@ -39,13 +45,14 @@ WITHOUT_A_STUDY: Topics = {
 }
 OF_SEVERAL_TASKS: Topics = {
     "What was tested": tested.over_tasks,
-    "Which to prefer": preference.over_tasks,
+    REQUIREMENTS: requirements.tally,
+    PREFER: preference.over_tasks,
     "Held out and chosen": selection.on_choices,
-    "Where it breaks": breaks.over_tasks,
-    "What passes": searches.over_tasks,
     "Take care": caveats.screening_over_tasks,
-    "Requirements": requirements.tally,
+    BREAKS: breaks.over_tasks,
+    PASSES: searches.over_tasks,
 }
+HEADINGS = list(OF_A_TASK | OF_SEVERAL_TASKS)
 
 
 @dataclass(frozen=True)
@@ -59,16 +66,28 @@ class Answer:
     @property
     def brief(self) -> str:
         """The headline, and the count of failed requirements."""
-        return " ".join([*self.doubts, self.headline, *self.topics.get("Requirements", [])[:1]])
+        return " ".join([*self.doubts, self.headline, *self.topics.get(REQUIREMENTS, [])[:1]])
 
     def __str__(self) -> str:
         lines = (f"{heading}: {' '.join(texts)}" for heading, texts in self.topics.items())
         return "\n".join([*self.doubts, self.headline, *lines])
 
 
-def no_better_than_nothing(view: View) -> Iterable[str]:
-    """Judged on the family's instances, or on the search where nothing else was played."""
-    return (caveats if view.scope.scored else searches).no_better_than_nothing(view)
+def doubts_by_agent(view: View) -> list[tuple[str, dict[str, list[str]]]]:
+    """The policies that do no better than doing nothing, judged on the instances or else on the
+    search. Each agent has one sentence, and the sentences behind it with their tasks."""
+    judge = (caveats if view.scope.scored else searches).no_better_than_nothing
+    found: dict[str, dict[str, list[str]]] = {agent: {} for agent in view.agents}
+    for task in [view] if view.is_task else view.tasks:
+        for agent, text in judge(task):
+            found[agent][text] = [task.task]
+
+    def summary(agent: str, texts: dict[str, list[str]]) -> str:
+        tasks = f"{len(texts)} of {len(view.tasks)} tasks"
+        many = f"{view.agent(agent)} does little or no better than doing nothing on {tasks}."
+        return many if len(texts) > 1 else next(iter(texts))
+
+    return [(summary(agent, texts), texts) for agent, texts in found.items() if texts]
 
 
 def answer(view: View) -> Answer:
@@ -82,7 +101,6 @@ def answer(view: View) -> Answer:
     preferred = preference.headline(view) if view.scope.scored else ""
     preferred += selection.lucky_leader(view) if preferred else ""
     headline = preferred or searches.headline(view) or breaks.headline(view)
-    tasks = [view] if view.is_task else view.tasks
-    doubts = [text for task in tasks for text in no_better_than_nothing(task)]
-    doubts = [*doubts[:3], caveats.MISMATCH] if doubts else []
+    doubts = [summary for summary, _ in doubts_by_agent(view)]
+    doubts += [caveats.MISMATCH] * bool(doubts)
     return Answer(headline, {heading: texts for heading, texts in said.items() if texts}, doubts)

@@ -9,16 +9,11 @@ import pandas as pd
 from gengap.report.findings.robots import is_robot
 from gengap.report.findings.searches import searched
 from gengap.report.view import View
-from gengap.report.words import counted, listed, number, percent
+from gengap.report.words import counted, keeps, listed, percent
 from gengap.spec.measure import TERMINATED
 
 
-def keeps(measure: str, level: float, lower_is_better: bool) -> str:
-    verb = "stays at or below" if lower_is_better else "keeps"
-    return f"{verb} {number(100 * level)}% of its nominal {measure}"
-
-
-def _keeps(view: View, level: float) -> str:
+def keeps_level(view: View, level: float) -> str:
     return keeps(view.measure, level, view.family.lower_is_better)
 
 
@@ -47,7 +42,7 @@ def headline(view: View) -> str:
         if pd.isna(score):
             return f"{name} has no score on some instances."
         return f"{name} has a mean {view.score} of {view.scored(score)} over the family."
-    return f"{name} {_keeps(view, row.level)} {_extent(view, row, brief=True)}."
+    return f"{name} {keeps_level(view, row.level)} {_extent(view, row, brief=True)}."
 
 
 def on_task(view: View) -> Iterator[str]:
@@ -59,13 +54,13 @@ def on_task(view: View) -> Iterator[str]:
         if pd.isna(row.worst_ratio):
             yield f"{name} does worst at {where}, with a {view.measure} of {worst}."
         elif _holds(view, row):
-            yield f"{name} {_keeps(view, row.level)} {_extent(view, row)}."
+            yield f"{name} {keeps_level(view, row.level)} {_extent(view, row)}."
         else:
             # Faults at nominal can make that the worst instance.
             fell = view.family.sign * (row.r0 - row.worst_return) > 0
             change = f"goes from {view.returned(row.r0)} to" if fell else "is"
             yield (
-                f"{name} {_keeps(view, row.level)} {_extent(view, row)}. At worst its "
+                f"{name} {keeps_level(view, row.level)} {_extent(view, row)}. At worst its "
                 f"{view.measure} {change} {worst}, at {where}."
             )
     yield from _unscored(view)
@@ -97,7 +92,7 @@ def over_tasks(study: View) -> Iterator[str]:
     broken = [(view, row) for view, row in judged if not _holds(view, row)]
     tasks = dict.fromkeys(view.task for view, _ in judged)
     fragile = {view.task for view, _ in broken}
-    bounds = {_keeps(view, row.level) for view, row in judged}
+    bounds = {keeps_level(view, row.level) for view, row in judged}
     bound = bounds.pop() if len(bounds) == 1 else "stays close to its nominal performance"
     limits = study.tables["limits"]
     unjudged = set(limits.loc[limits["worst_return"].isna(), "task"])

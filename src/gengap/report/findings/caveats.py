@@ -26,17 +26,18 @@ _WHY_BELOW = {
 }
 
 
-def no_better_than_nothing(view: View) -> Iterator[str]:
-    """Policies from elsewhere that do not beat zero or random actions at nominal."""
+def no_better_than_nothing(view: View) -> Iterator[tuple[str, str]]:
+    """Policies from elsewhere that do not beat zero or random actions at nominal, by agent."""
     for row in view.rows("screening").dropna(subset="floor").itertuples():
         outside = view.scope.train_on[row.agent] == UNKNOWN
         if outside and row.verdict == NOT_LEARNED:
             lead = view.family.sign * (row.mean - row.floor)
-            yield (
+            text = (
                 f"{view.agent(row.agent)} does {'hardly' if lead > 0 else 'no'} better than doing "
                 f"nothing on {view.task}: its nominal {view.measure} is {view.returned(row.mean)}, "
                 f"and that of zero or random actions {view.returned(row.floor)}."
             )
+            yield row.agent, text
 
 
 def absences(view: View) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Which agent is best over the family, and how sure that is."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,7 @@ import pandas as pd
 from gengap.analysis.core.standings import NOISE, REAL, UNTESTED
 from gengap.analysis.core.starts import SEEDS
 from gengap.report.view import View
-from gengap.report.words import listed, percent, spelled
+from gengap.report.words import by_text, counted, listed, percent, spelled
 
 _SMALL = 0.05
 """A lead below this share of the score is given as a figure and not called clear, even if noise is
@@ -51,8 +52,64 @@ def _race(view: View) -> _Race | None:
 
 def headline(view: View) -> str:
     """Empty where no agents are compared."""
-    if not view.is_task:
-        return _headline_over_tasks(view)
+    text = _headline_on_task(view) if view.is_task else _headline_over_tasks(view)
+    races = [_race(task) for task in ([view] if view.is_task else view.tasks)]
+    return text and text + ("" if any(x and x.won for x in races) else _clearest_loser(view))
+
+
+def _beaten(view: View, verdict: str = REAL) -> dict[str, list[str]]:
+    """By agent, those who lead it: beyond noise, or in every one of too few seeds. A name stands
+    once for each task. No oracle counts."""
+    beaten: dict[str, list[str]] = {agent: [] for agent in view.agents}
+    pairs = view.rows("comparisons") if view.is_task else view.tables["comparisons"]
+    for pair in pairs.itertuples():
+        plain = verdict == REAL or pair.ahead_in == pair.trials > 1
+        if pair.verdict == verdict and plain and pair.agent not in view.scope.oracles:
+            beaten[pair.other].append(pair.agent)
+    return {agent: ahead for agent, ahead in beaten.items() if ahead}
+
+
+def _behind(view: View, leader: str = "") -> Iterator[str]:
+    """What all the pairs say. An agent that only the `leader` beats has been spoken of."""
+
+    def who(ahead: list[str]) -> str:
+        return listed(
+            view.agent(agent) + f" on {counted(tasks, 'task')}" * (not view.is_task)
+            for agent, tasks in Counter(ahead).most_common()
+        )
+
+    endings = {
+        REAL: ", beyond noise",
+        UNTESTED: " in every seed or episode, but those are too few for a verdict",
+    }
+    for verdict, ending in endings.items() if len(view.agents) > 2 else ():
+        beaten = _beaten(view, verdict).items()
+        said = by_text((view.agent(x), [who(ahead)]) for x, ahead in beaten if ahead != [leader])
+        for winners, losers in said.items():
+            verb = "is" if len(losers) == 1 else "are"
+            yield f"{listed(losers)} {verb} behind {winners}{ending}."
+
+
+def _clearest_loser(view: View) -> str:
+    """What a headline without a winner can still say."""
+    if len(view.agents) < 3:
+        return ""
+    tasks = 1 if view.is_task else len(view.tasks)
+    mostly = {
+        x: [y for y, n in Counter(ahead).items() if n > tasks / 2]
+        for x, ahead in _beaten(view).items()
+    }
+    if not any(mostly.values()):
+        return ""
+    loser = max(mostly, key=lambda agent: len(mostly[agent]))
+    who, verb = (
+        listed(map(view.agent, mostly[loser]), 4),
+        "beats" if len(mostly[loser]) == 1 else "beat",
+    )
+    return f" But {who} {verb} {view.agent(loser)}{' on most tasks' * (tasks > 1)}."
+
+
+def _headline_on_task(view: View) -> str:
     if (race := _race(view)) is None:
         return ""
     leader = view.agent(race.leader)
@@ -77,6 +134,8 @@ def headline(view: View) -> str:
     seeds = view.rows("overall").set_index("agent")["runs"][[pair.agent, pair.other]]
     if pair.basis == SEEDS and seeds.min() == 1:
         return f"{leader} scores best over the family, but one seed cannot tell that from noise."
+    if pair.ahead_in < pair.trials:
+        return f"No clear winner: {leader} has the best mean, but is {_seen(pair)} only."
     return f"{leader} is {_seen(pair)}, but that is too few to tell from noise: {_enough(pair)}."
 
 
@@ -94,6 +153,7 @@ def on_task(view: View) -> Iterator[str]:
         f"{listed(others, 5)}{'; lower is better' * view.family.lower_is_better}. "
         + " ".join([*_range_of_seeds(view, first), *_certainty(view, race)])
     )
+    yield from _behind(view, race.leader)
     yield from _at_nominal(view, race, rows)
     for oracle in rows.dropna(subset="overall").index.difference(
         [race.leader, *race.pairs["other"]]
@@ -124,9 +184,7 @@ def over_tasks(study: View) -> Iterator[str]:
             if (races[task].pairs["ahead_in"] == pair.trials).all() and pair.trials > 1:
                 swept.setdefault(f"{study.agent(pair.agent)} is {_seen(pair)}", []).append(task)
         yield from (f"{seen} on {listed(tasks, 6)}." for seen, tasks in swept.items())
-    for agent in study.agents if len(study.agents) > 2 else ():
-        if behind := [task for task, race in races.items() if agent in race.others(REAL)]:
-            yield f"{study.agent(agent)} is behind the best, beyond noise, on {listed(behind)}."
+    yield from _behind(study)
 
 
 def _headline_over_tasks(study: View) -> str:

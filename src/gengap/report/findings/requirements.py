@@ -1,38 +1,48 @@
 """Requirements and their verdicts, in the study's own quantities."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
 
+from gengap.analysis.core.standings import FAIL, UNDECIDED
 from gengap.analysis.tables.limits import describe_ranges
 from gengap.analysis.tables.requirements import Verdict, verdicts
-from gengap.report.findings.breaks import keeps
 from gengap.report.view import View
-from gengap.report.words import counted, listed, percent, sentence
+from gengap.report.words import counted, keeps, listed, percent, sentence
 from gengap.spec.settings import Requirement
+
+_MOST_NAMED = 3
 
 
 def tally(view: View) -> Iterator[str]:
     if "requirements" not in view.tables:
         return
     rows = view.rows("requirements") if view.is_task else view.tables["requirements"]
-    failed, checks = rows[~rows["passed"]], counted(len(rows), "check")
     if rows.empty:
         return
-    if failed.empty:
-        yield f"All requirements hold: {checks} passed."
+    checks, counts = counted(len(rows), "check"), rows["verdict"].value_counts()
+    undecided = f"{counts.get(UNDECIDED, 0):,} of {checks} are within noise of the bound"
+    if counts.get(FAIL):
+        failed = f"{counts[FAIL]:,} of {checks} of the requirements failed."
+        yield failed + f" Another {undecided}." * (UNDECIDED in counts)
+    elif UNDECIDED in counts:
+        yield f"The requirements are not shown to hold: {undecided}."
     else:
-        yield f"{len(failed):,} of {checks} of the requirements failed."
+        yield f"All requirements hold: {checks} passed."
+    reasons = failures(view) if view.is_task else {}
     for label, own in rows.groupby("requirement", sort=False):
-        if view.is_task:
-            who = listed(map(view.agent, own.loc[~own["passed"], "agent"]))
-            verdict = f"not met by {who}" if who else "met"
+        said, unmet = statement(view, label), own.loc[~own["passed"], "agent"]
+        if unmet.empty:
+            yield f"“{said}”: met."
+        elif not view.is_task:
+            yield f"“{said}”: not met in {len(unmet):,} of {counted(len(own), 'check')}."
         else:
-            verdict = f"fails {(~own['passed']).sum():,} of {counted(len(own), 'check')}"
-            verdict = "met" if own["passed"].all() else verdict
-        yield f"“{statement(view, label)}”: {verdict}."
+            yield f"“{said}”: not met by {listed(map(view.agent, unmet))}."
+            yield from (f"{agent}: {why}." for agent, why in reasons[said].items())
 
 
 def failures(view: View) -> dict[str, dict[str, str]]:
-    """Why each requirement failed on one task, by requirement and agent."""
+    """Why each requirement is not met on one task, by requirement and agent."""
     found: dict[str, dict[str, str]] = {}
     failed = [x for x in view.analysis.once(verdicts) if x.task == view.task and not x.passed]
     for verdict in sorted(failed, key=lambda each: view.agents.index(each.agent)):
@@ -98,11 +108,29 @@ def _range(views: list[View], name: str, low: float, high: float) -> str:
 
 
 def _why(view: View, verdict: Verdict) -> str:
-    """Where a bound holds says more than a list of the instances on which it does not."""
+    if verdict.verdict == UNDECIDED and verdict.close:
+        return f"within noise of the bound {_where(view, verdict.close)}, so play more episodes"
     reasons = verdict.obstacles(view.setting)
     if verdict.breaks and verdict.runs:
         known = " that is known" * verdict.runs.estimated
         ranges = describe_ranges(verdict.holds_over or {}, view.setting)
         around = f", around nominal for {ranges}" * bool(ranges)
+        reasons += [f"fails {_where(view, verdict.broken)}"] if verdict.broken else []
         reasons.append(f"holds on {percent(verdict.mass)} of the family{known}{around}")
     return "; ".join(reasons)
+
+
+def _where(view: View, instances: Sequence[Any]) -> str:
+    """Along a single parameter, the unbroken stretches. Otherwise the first few instances."""
+    if len(view.parameters) != 1 or view.axis(view.parameters[0]).categorical:
+        more = len(instances) - _MOST_NAMED
+        named = " and ".join(f"({view.instance(each)})" for each in instances[:_MOST_NAMED])
+        return f"at {named}" + f" and on {counted(more, 'further instance')}" * (more > 0)
+    (name,), points = view.parameters, view.family.points
+    marked, values = (
+        {points[x][name] for x in instances},
+        sorted({x[name] for x in points.values()}),
+    )
+    runs = [list(run) for chosen, run in groupby(values, marked.__contains__) if chosen]
+    stretches = (view.axis(name).text(*dict.fromkeys([run[0], run[-1]])) for run in runs)
+    return f"at {view.axis(name).label} {listed(stretches, 2 * _MOST_NAMED)}"

@@ -23,6 +23,22 @@ def is_robot(view: View) -> bool:
     return view.family.world.kind == "robot"
 
 
+def what_return_is(view: View) -> Iterator[str]:
+    if is_robot(view):
+        yield (
+            "The return adds up how closely the robot follows the commanded velocity, with at most "
+            "1 for each step. A fall ends the episode."
+        )
+
+
+def falls(view: View) -> Iterator[tuple[str, float, float]]:
+    """Each agent, with the share of its episodes that fall at nominal and over the family."""
+    if is_robot(view) and "recorded" in view.tables:
+        rows = view.rows("recorded").dropna(subset=["nominal", "overall"])
+        for row in rows[rows["value"] == TERMINATED].itertuples():
+            yield row.agent, row.nominal, row.overall
+
+
 def motion(view: View) -> Iterator[str]:
     if not is_robot(view) or "recorded" not in view.tables:
         return
@@ -34,7 +50,8 @@ def motion(view: View) -> Iterator[str]:
         yield (
             f"{view.agent(str(agent))} falls in {percent(overall[TERMINATED])} of the episodes "
             f"over the family ({percent(nominal[TERMINATED])} at nominal). It stays up and follows "
-            f"the command in {percent(overall['is_success'])} ({percent(nominal['is_success'])})."
+            f"the command in {percent(overall['is_success'])} "
+            f"({percent(nominal['is_success'])} at nominal)."
         )
         parts = (
             f"{words} {text(overall[name])} ({text(nominal[name])})"

@@ -8,12 +8,18 @@ import pandas as pd
 from gengap.analysis.tables.searches import column_of
 from gengap.report.findings.robots import is_robot
 from gengap.report.view import View
-from gengap.report.words import counted, listed, number, percent, sentence
+from gengap.report.words import counted, keeps, listed, number, percent, sentence
 from gengap.search.bound import promise
+from gengap.spec.axis import Axis
 
 _MATTERS, _IDLE = 0.05, 0.01
 """Shares of the variance: a parameter is blamed from the first, and cleared below the second."""
 _MOST_NAMED = 5
+EVERYWHERE = "of all conditions in the searched ranges"
+_ROUGH = (
+    " So this share, the curves and the estimated chances are rough. The safe box and its "
+    "bound hold all the same, because episodes confirmed them."
+)
 
 
 def searched(view: View) -> pd.DataFrame:
@@ -28,14 +34,38 @@ def measure(view: View) -> str:
     return "cost" if searched(view)["lower_is_better"].any() else "return"
 
 
+def criterion(view: View, rows: pd.DataFrame) -> str:
+    """What it takes to pass, as in `keeps 90% of its nominal return`."""
+    search, lower = view.scope.search, bool(rows["lower_is_better"].any())
+    assert search
+    if search.threshold is None:
+        return keeps(measure(view), (search.max_ratio if lower else search.min_ratio) or 1, lower)
+    return f"has a mean {measure(view)} of at {'most' if lower else 'least'} {search.threshold:g}"
+
+
+def rule(view: View, rows: pd.DataFrame) -> str:
+    """The criterion as a sentence, with the threshold that a ratio comes to."""
+    text = f"A condition passes if the policy {criterion(view, rows)}"
+    if view.scope.search and view.scope.search.threshold is None:
+        side = "most" if rows["lower_is_better"].any() else "least"
+        text += f": a mean of at {side} {_spread(rows['threshold'])}"
+    return f"{text}."
+
+
+def foresight(rows: pd.DataFrame) -> str:
+    tested = rows["held_out"].sum()
+    right = percent((rows["right"] * rows["held_out"]).sum() / tested)
+    return f"The fit foresaw {right} of {counted(tested, 'verdict')} that were held back from it."
+
+
 def headline(view: View) -> str:
     """For one agent on one task. Empty without a search."""
     if (rows := searched(view)).empty:
         return ""
-    agent = rows["agent"].iloc[0]
-    text = f"{view.agent(agent)} passes on {_share(rows)} of {view.task}."
+    name = view.agent(agent := rows["agent"].iloc[0])
     if rows["threshold"].isna().all():
-        return f"{view.agent(agent)} has no nominal result on {view.task} to be judged against."
+        return f"{name} has no nominal result on {view.task} to be judged against."
+    text = f"{name} {criterion(view, rows)} in about {share(rows)} {EVERYWHERE}."
     if len(view.parameters) > 1 and (blamed := _blamed(view, agent)):
         text += " " + sentence(f"{view.axis(blamed[0].parameter).label} matters most.")
     return text
@@ -50,13 +80,16 @@ def blame(view: View) -> Iterator[str]:
         if not (blamed := _blamed(view, agent)):
             yield f"No parameter stands out in the {subject}."
             continue
-        shares = (f"{view.axis(row.parameter).label} ({percent(row.total)})" for row in blamed)
+        shares = (
+            f"{view.axis(row.parameter).label} ({percent(row.total)}{' of its variance' * (not i)})"
+            for i, row in enumerate(blamed)
+        )
         text = f"The {subject} varies with {listed(shares, _MOST_NAMED)}"
         if idle := [view.axis(name).label for name in rows["parameter"][rows["total"] < _IDLE]]:
             text += f", and hardly with {listed(idle, _MOST_NAMED)}"
         if rows["first_order"].sum() < 0.9:
             text += ". What several cause together counts for each, so the sum can pass 100%"
-        note = rows["note"].iloc[0]
+        note = "" if rows["method"].iloc[0] == "search" else rows["note"].iloc[0]
         yield f"{text}." + f" Take care: {note}." * bool(note)
 
 
@@ -66,26 +99,45 @@ def passing(view: View) -> Iterator[str]:
         if (judged := rows.dropna(subset="threshold")).empty:
             yield f"Nothing passes for {name}: {rows['note'].iloc[0]}."
             continue
-        side, tested = "most" if rows["lower_is_better"].any() else "least", rows["held_out"].sum()
         yield (
-            f"{name} has a mean {measure(view)} of at {side} {_spread(judged['threshold'])} on "
-            f"{_share(rows)} of the space, judged from a search of "
-            + counted(rows["points"].max(), "point")
+            f"{name} {criterion(view, judged)} in about {share(rows)} {EVERYWHERE}. "
+            f"That is estimated from a fit to {counted(rows['points'].max(), 'point')}"
             + f" for each of {len(rows)} seeds" * (len(rows) > 1)
-            + f". The fit foresaw {percent((rows['right'] * rows['held_out']).sum() / tested)} of "
-            f"{counted(tested, 'verdict')} that were held back from it."
+            + f". {foresight(rows)}"
         )
+        yield from _beside_the_instances(view, agent, judged)
         if notes := list(dict.fromkeys(filter(None, rows["note"]))):
-            yield f"{sentence('; '.join(notes[:2]))}."
+            yield f"{sentence('; '.join(notes[:2]))}." + _ROUGH * (not rows["enough"].all())
         if faults := rows["faults"].sum():
             yield f"{counted(faults, 'episode')} ended in a fault, which counts against its point."
-        if early := rows["ended_early"].sum():
-            share = percent(early / rows["episodes"].sum())
+        if not view.scope.scored and (early := rows["ended_early"].sum()):
             how = "in a fall" if is_robot(view) else "before their time limit"
-            yield f"{share} of the search's episodes ended {how}."
+            yield (
+                f"{percent(early / rows['episodes'].sum())} of the search's episodes ended {how}. "
+                "Its points were chosen, so that is not the rate over all conditions."
+            )
+
+
+def _beside_the_instances(view: View, agent: str, rows: pd.DataFrame) -> Iterator[str]:
+    """Why the table of limits gives another share than the search."""
+    limits = view.rows("limits").dropna(subset="mass") if view.scope.scored else rows.iloc[:0]
+    for row in limits[limits["agent"] == agent].itertuples():
+        asked = keeps(view.measure, row.level, view.family.lower_is_better)
+        if percent(row.mass) == share(rows) and asked == criterion(view, rows):
+            continue
+        yield (
+            f"Among the family's {len(view.family.points):,} instances, it {asked} on "
+            f"{percent(row.mass)}. The two shares differ because "
+            + "they ask different things, and because "
+            * (asked != criterion(view, rows))
+            + "the instances are a few weighted conditions, while the search's share counts every "
+            "condition in the ranges alike."
+        )
 
 
 def safe_ranges(view: View) -> Iterator[str]:
+    if len(judged := searched(view)) and len(judged := judged.dropna(subset="threshold")):
+        yield rule(view, judged)
     for agent, rows in searched(view).groupby("agent", sort=False):
         name = view.agent(agent) + ", on every seed," * (len(rows) > 1)
         if failing := int((~rows["nominal_passes"]).sum()):
@@ -99,11 +151,12 @@ def safe_ranges(view: View) -> Iterator[str]:
             continue
         alone, joint = (_limits(view, agent, prefix) for prefix in ("", "joint_"))
         if len(view.parameters) == 1 or alone == joint == "throughout":
-            yield f"{name} passes {alone}."
+            yield f"{name} passes {joint}."
+            yield from _bound(view, rows)
         else:
+            yield f"The safe box: with all parameters changed at once, {name} passes {joint}."
+            yield from _bound(view, rows)
             yield f"With one parameter changed at a time, {name} passes {alone}."
-            yield f"With all changed at once, it passes {joint}."
-        yield from _bound(view, rows)
 
 
 def _bound(view: View, rows: pd.DataFrame) -> Iterator[str]:
@@ -122,13 +175,16 @@ def _bound(view: View, rows: pd.DataFrame) -> Iterator[str]:
     )
 
 
+def worst_case(view: View, rows: pd.DataFrame) -> pd.Series:
+    """The worst of one agent's seeds."""
+    cases, rising = view.rows("worst_cases"), not rows["lower_is_better"].any()
+    cases = cases[cases["agent"].isin(rows["agent"])]
+    return cases.sort_values("return", ascending=rising, na_position="first").iloc[0]
+
+
 def worst_cases(view: View) -> Iterator[str]:
     for agent, rows in searched(view).groupby("agent", sort=False):
-        cases = view.rows("worst_cases")
-        cases = cases[cases["agent"] == agent]
-        case = cases.sort_values(
-            "return", ascending=not rows["lower_is_better"].any(), na_position="first"
-        ).iloc[0]
+        case = worst_case(view, rows)
         varied = set(view.rows("safe_ranges")["parameter"])
         where = ", ".join(
             view.setting(x, case[column_of(x)]) for x in view.family.axes if x in varied
@@ -137,7 +193,7 @@ def worst_cases(view: View) -> Iterator[str]:
         early = "ended in a fall" if is_robot(view) else "ended early"
         ends = {early: case["ended_early"], "had a fault": case["faults"]}
         yield (
-            f"{view.agent(agent)}{f' (seed {case.seed})' * (len(cases) > 1)} does worst at "
+            f"{view.agent(agent)}{f' (seed {case.seed})' * (len(rows) > 1)} does worst at "
             f"{where}: {mean if pd.notna(case['return']) else f'no mean {measure(view)}'} on "
             f"{counted(int(case['episodes']), 'fresh episode')}"
             + "".join(f", of which {count:.0f} {how}" for how, count in ends.items() if count)
@@ -145,16 +201,17 @@ def worst_cases(view: View) -> Iterator[str]:
         )
 
 
-def no_better_than_nothing(view: View) -> Iterator[str]:
+def no_better_than_nothing(view: View) -> Iterator[tuple[str, str]]:
     """For a search without a study, which has no screening to say so."""
     floor, search = view.scope.floors.get(view.task), view.scope.search
     for row in searched(view).itertuples() if search and not search.measure else ():
         if floor is not None and view.family.sign * (row.nominal_return - floor) <= 0:
-            yield (
+            text = (
                 f"{view.agent(row.agent)} does no better than doing nothing: its nominal "
                 f"{measure(view)} is {number(row.nominal_return)}, and that of zero or random "
                 f"actions {number(floor)}."
             )
+            yield row.agent, text
 
 
 def over_tasks(study: View) -> Iterator[str]:
@@ -163,8 +220,8 @@ def over_tasks(study: View) -> Iterator[str]:
     rows = study.tables["searches"]
     for agent, own in rows.groupby("agent", sort=False):
         by_task = sorted(own.groupby("task"), key=lambda pair: pair[1]["passing"].mean())
-        shares = (f"{_share(each)} of {task}" for task, each in by_task)
-        yield f"{study.agent(agent)} passes on {listed(shares, _MOST_NAMED)}."
+        shares = listed((f"{share(each)} on {task}" for task, each in by_task), _MOST_NAMED)
+        yield f"{sentence(EVERYWHERE)}, {study.agent(agent)} passes in about {shares}."
     if rough := int((~rows["enough"].astype(bool)).sum()):
         yield f"The budget was too small for {rough} of {len(rows)} searches."
 
@@ -174,26 +231,41 @@ def _blamed(view: View, agent: str) -> list[Any]:
     return list(rows[(rows["agent"] == agent) & (rows["total"] >= _MATTERS)].itertuples())
 
 
-def _limits(view: View, agent: str, prefix: str) -> str:
-    """What all of an agent's seeds allow, of the parameters that are not safe throughout."""
-    rows, limits = view.rows("safe_ranges"), []
-    groups = rows[rows["agent"] == agent].groupby("parameter", sort=False)
-    for name, own in groups:
+def safe_limits(view: View, agent: str, prefix: str) -> dict[str, str]:
+    """By parameter, what all of an agent's seeds allow. Empty if one of them has nothing safe."""
+    policies, rows, limits = searched(view), view.rows("safe_ranges"), {}
+    if policies.loc[policies["agent"] == agent, "failure_bound"].isna().any():
+        return {}
+    for name, own in rows[rows["agent"] == agent].groupby("parameter", sort=False):
         if (axis := view.axis(name)).categorical:
             lists = [f", {text}, " for text in own[f"{prefix}values"]]
-            words = list(map(axis.text, axis.values))
-            safe = [word for word in words if all(f", {word}, " in each for each in lists)]
-            limits += [f"{axis.label} {' or '.join(safe) or 'at nominal'}"] * (safe != words)
-            continue
-        low, high = own[f"{prefix}low"].max(), own[f"{prefix}high"].min()
-        if low > axis.bounds[0] or high < axis.bounds[1]:
-            limits.append(view.setting(name, low, high))
+            safe = [x for x in map(axis.text, axis.values) if all(f", {x}, " in y for y in lists)]
+            limits[name] = " or ".join(safe) or "at nominal"
+        else:
+            ends = own[f"{prefix}low"].max(), own[f"{prefix}high"].min()
+            limits[name] = axis.text(*dict.fromkeys(ends)) if ends[0] <= ends[1] else "at nominal"
+    return limits
+
+
+def _limits(view: View, agent: str, prefix: str) -> str:
+    """The limits of the parameters that are not safe throughout."""
+
+    def whole(axis: Axis) -> str:
+        return (
+            " or ".join(map(axis.text, axis.values))
+            if axis.categorical
+            else axis.text(*axis.bounds)
+        )
+
+    every = safe_limits(view, agent, prefix)
+    limits = [f"{view.axis(x).label} {y}" for x, y in every.items() if y != whole(view.axis(x))]
     if not limits:
         return "throughout"
-    return f"for {'; '.join(limits)}" + "; and any value of the rest" * (len(limits) < len(groups))
+    rest = "; and any searched value of the rest" * (len(limits) < len(every))
+    return f"for {'; '.join(limits)}{rest}"
 
 
-def _share(rows: pd.DataFrame) -> str:
+def share(rows: pd.DataFrame) -> str:
     """An estimate, so in whole percent."""
     ends = (percent(round(end, 2)) for end in (rows["passing"].min(), rows["passing"].max()))
     return " to ".join(dict.fromkeys(ends))

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from gengap.analysis.tables.instances import OUTSIDE
+from gengap.report.findings import robots
 from gengap.report.view import View
-from gengap.report.words import counted, listed, sentence
+from gengap.report.words import by_text, counted, listed, sentence
+from gengap.spec.scope import Scope
 
 _PROTOCOLS = {
     "nominal": "on the nominal instance",
@@ -21,15 +23,40 @@ def on_task(view: View) -> Iterator[str]:
     yield (
         f"{listed(map(view.agent, rows['agent']))}{_seeds(list(rows['runs']))} on a family of "
         f"{counted(size, 'version')} of {view.task} (its instances){budget}."
-        + f" They differ in {changes(view)}."
-        * bool(view.parameters)
+        + f" They differ in {changes(view)}." * bool(view.parameters)
+        + " Nominal is the unchanged version." * (view.family.nominal is not None)
     )
     yield from _training(view, list(rows["agent"]))
     yield from _nothing_unseen(view)
+    yield from robots.what_return_is(view)
+    if floor := doing_nothing(view):
+        yield f"At nominal, doing nothing (zero or random actions) has a {view.measure} of {floor}."
+
+
+def doing_nothing(view: View) -> str:
+    floors = view.rows("screening")["floor"].dropna()
+    return view.returned(floors.iloc[0]) if len(floors) else ""
+
+
+def training_steps(view: View, agents: list[str]) -> str:
+    """Who trained for how long, and whether that is the same. Empty if it is not known."""
+    scope = view.scope
+    groups = by_text((view.agent(x), [_steps(scope, x)]) for x in agents if x in scope.steps)
+    if len(groups) < 2:
+        return "".join(f"{listed(who, 4)} trained for {steps}." for steps, who in groups.items())
+    parts = (f"{steps} for {listed(who, 4)}" for steps, who in groups.items())
+    return f"Training was unequal: {'; '.join(parts)}."
+
+
+def _steps(scope: Scope, agent: str) -> str:
+    return counted(scope.steps[agent], "step") + " on each instance" * (
+        scope.train_on[agent] == "each"
+    )
 
 
 def searched_space(view: View) -> Iterator[str]:
     yield f"{listed(map(view.agent, view.agents))} on {view.task}, over {changes(view)}."
+    yield from robots.what_return_is(view)
 
 
 def over_tasks(study: View) -> Iterator[str]:
@@ -42,6 +69,8 @@ def over_tasks(study: View) -> Iterator[str]:
         * ("metrics" in study.tables)
     )
     yield from _training(study, study.agents)
+    if floors := [f"{x} on {view.task}" for view in study.tasks if (x := doing_nothing(view))]:
+        yield f"At nominal, doing nothing earns {listed(floors, 4)}."
 
 
 def changes(view: View) -> str:
@@ -94,4 +123,4 @@ def _training(view: View, agents: list[str]) -> Iterator[str]:
     if len(groups) == 1 and len(agents) == len(next(iter(groups.values()))) > 1:
         said = [sentence(f"all trained {next(iter(groups))}")]
     if said:
-        yield f"{'; '.join(said)}."
+        yield f"{'; '.join(said)}. {training_steps(view, agents)}".strip()

@@ -3,65 +3,93 @@
 import io
 import json
 import re
+from dataclasses import dataclass
 from typing import Any
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from gengap.report.figures import canvas
+from gengap.report.figures.figure import Figure as Declared
 from gengap.report.figures.layout import arrange
 from gengap.report.figures.plot import Panel, Plot
 from gengap.report.figures.ticks import draw_ticks_quickly
+from gengap.report.view import View
+from gengap.report.words import by_text
 from gengap.spec.style import FigureSettings
 
 MAX_TIPS = 400
 """The most tooltips of one panel. Of more, evenly spaced ones are kept."""
+_WIDTHS = 3.7, 3.6, 3.0
+"""The width in inches of the axes of a figure's only panel, of one of two, and of one of more."""
+_MOST_PIXELS = 130
+"""For an inch of a panel. With more, its words would be larger than those of the page."""
 _SVG = "{http://www.w3.org/2000/svg}"
 _GEOMETRY = ("d", "x", "y", "width", "height", "transform")
 
 
-class Painter:
-    """Draws the panels of one page. Their few distinct styles become classes of its CSS."""
+@dataclass(frozen=True)
+class Drawn:
+    """A figure on the page. Each panel, legend entry and note names the tasks that it is for."""
 
-    def __init__(self) -> None:
+    declared: Declared
+    tasks: int
+    panels: list[tuple[str, Markup]]
+    keys: list[tuple[list[str], str, Markup]]
+    notes: dict[str, list[str]]
+
+
+class Painter:
+    """Draws the figures of one page. Their few distinct styles become classes of its CSS."""
+
+    def __init__(self, study: View) -> None:
+        self._study = study
         self._style = FigureSettings()  # A paper's sizes would not suit every screen.
         self._classes: dict[str, str] = {}
         self._drawn = 0
 
-    def panel(self, part: canvas.Part, panel: Panel, wide: bool = False) -> tuple[Markup, Plot]:
-        width = self._style.panel_width * (1.35 if wide else 1)
-        with canvas.styled(self._style):
-            figure = Figure()
-            cell = canvas.draw(figure, part, panel, width, self._style, tips=True)
-            outer, em = canvas.outer_width(width, self._style), self._style.font_size / 72
-            arrange(figure, [cell], 1, outer, em)
-            draw_ticks_quickly(figure)
-            plot = cell.plot
-            tips = _tips(plot)
-            name = ", ".join(filter(None, [plot.axes.get_title("left"), plot.axes.get_xlabel()]))
-            about = {"role": "img", "aria-label": name, "tabindex": "0", "data-tips": tips}
-            return self._markup(figure, about), plot
-
-    def sample(self, look: dict[str, Any]) -> Markup:
-        """A legend's key."""
-        with canvas.styled(self._style):
-            figure = Figure((0.3, 0.14))
-            figure.add_artist(Line2D([0.1, 0.5, 0.9], [0.5] * 3, markevery=[1], **look))
-            return self._markup(figure, {"aria-hidden": "true"})
+    def figure(self, declared: Declared) -> Drawn:
+        parts = canvas.parts_of(declared, self._study)
+        panels = [(part, panel) for part in parts for panel in part.panels]
+        width = _WIDTHS[min(len(panels), len(_WIDTHS)) - 1]
+        with canvas.styled(self._style, **{"svg.fonttype": "none"}):
+            painted = [self._panel(part, panel, width) for part, panel in panels]
+            plots = [plot for plot, _ in painted]
+            tasks = by_text((plot.view.task, plot.keys) for plot in plots)
+            looks = canvas.legend(plots).items()
+            keys = [(list(dict.fromkeys(tasks[x])), x, self._sample(look)) for x, look in looks]
+        notes = by_text((part.view.task, part.notes) for part in parts)
+        return Drawn(declared, len(parts), [(x.view.task, svg) for x, svg in painted], keys, notes)
 
     def css(self) -> Markup:
         return Markup("\n".join(f".{name}{{{style}}}" for style, name in self._classes.items()))
 
+    def _panel(self, part: canvas.Part, panel: Panel, width: float) -> tuple[Plot, Markup]:
+        figure, style = Figure(), self._style
+        cell = canvas.draw(figure, part, panel, width, style, on_page=True)
+        arrange(figure, [cell], 1, canvas.outer_width(width, style), style.font_size / 72)
+        draw_ticks_quickly(figure)
+        axes = cell.plot.axes
+        name = ", ".join(filter(None, [part.view.task, panel.about, axes.get_xlabel()]))
+        about = {"role": "img", "aria-label": name, "tabindex": "0", "data-tips": _tips(cell.plot)}
+        about["style"] = f"max-width:{figure.get_figwidth() * _MOST_PIXELS:.0f}px"
+        return cell.plot, self._markup(figure, about)
+
+    def _sample(self, look: dict[str, Any]) -> Markup:
+        """A legend's key."""
+        figure = Figure((0.3, 0.14))
+        figure.add_artist(Line2D([0.1, 0.5, 0.9], [0.5] * 3, markevery=[1], **look))
+        return self._markup(figure, {"aria-hidden": "true"})
+
     def _markup(self, figure: Figure, attributes: dict[str, str]) -> Markup:
         self._drawn += 1  # Panels need ids of their own: a hidden panel's clip paths do not clip.
         text = io.StringIO()
-        with canvas.styled(
-            self._style, **{"svg.fonttype": "none", "svg.hashsalt": str(self._drawn)}
-        ):
-            figure.savefig(text, format="svg", dpi=150, transparent=True)
+        matplotlib.rcParams["svg.hashsalt"] = str(self._drawn)
+        figure.savefig(text, format="svg", dpi=150, transparent=True)
         root = ElementTree.fromstring(re.sub(r"[\x00-\x08\x0b-\x1f]", "", text.getvalue()))
         svg = ElementTree.Element("svg", {"viewBox": root.attrib["viewBox"], **attributes})
         svg.extend(child for each in root for child in self._compact(each))

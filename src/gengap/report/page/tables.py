@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pandas as pd
+from markupsafe import Markup, escape
 
 from gengap.analysis.core.table import Table
 from gengap.report.findings.requirements import holds_over, statement
@@ -12,8 +14,10 @@ from gengap.report.view import View
 from gengap.report.words import number, percent, sentence
 from gengap.spec.scope import UNKNOWN
 
-MAX_ROWS = 2400
+MAX_ROWS = 1200
 """The most rows of one table. Its tasks share them."""
+_LENGTHY = 150
+"""A table of more rows is printed only if the reader unfolds it."""
 _LONG = 36
 """A cell of more characters may wrap."""
 
@@ -55,8 +59,12 @@ def _instance(view: View, value: Any, row: Any) -> str:
     return view.instance(value)
 
 
-def _value(view: View, value: Any, row: Any) -> str:
-    return view.axis(row["parameter"]).text(value)
+def _parameter(view: View, name: str, row: Any) -> str:
+    return str(view.axis(name).label)
+
+
+def _value(view: View, value: Any, row: Any, parameter: str = "parameter") -> str:
+    return view.axis(row[parameter]).text(value)
 
 
 def _holds_over(view: View, value: str, row: Any) -> str:
@@ -71,7 +79,7 @@ _COLUMNS: dict[str, tuple[str, Format]] = {
     "instance": ("Instance", _instance),
     "trained_on": ("Trained on", _instance),
     "worst_instance": ("Worst instance", _instance),
-    "parameter": ("Parameter", lambda view, name, row: str(view.axis(name).label)),
+    "parameter": ("Parameter", _parameter),
     "requirement": ("Requirement", lambda view, label, row: statement(view, label)),
     "passed": ("Met", _plain),
     "holds_over": ("Holds around nominal for", _holds_over),
@@ -128,9 +136,11 @@ _COLUMNS: dict[str, tuple[str, Format]] = {
     "pick": ("Picked as number", _plain),
     "taken_at": ("Taken at step", _plain),
     "estimated": ("Estimate", _plain),
+    "values": ("Values that are safe alone", _plain),
+    "joint_values": ("Values that are safe all at once", _plain),
 }
 _LEFT_OUT = {
-    "requirements": ["reason", "r0"],  # The list of failures gives these.
+    "requirements": ["reason", "r0"],  # The answer gives these.
     "overall": ["reversal"],  # The pairs of agents have it.
     "comparisons": [
         "corrected_verdict",
@@ -143,19 +153,20 @@ _LEFT_OUT = {
 }
 _INTERVALS = {"improvement": "95% interval", "recorded": "Interval"}
 """The headings of intervals that do not lie in the range of the scores."""
+_RANGES = {
+    ("safe_ranges", "low"): "Safe alone",
+    ("safe_ranges", "joint_low"): "Safe box: all at once",
+}
 _COUNTS = ("estimated", "not_learned", "floored", "faults")
 """Left out where all are zero."""
+_WITH_PARAMETERS = ("instances", "plan")
+"""These tables have a column per parameter, which their column `instance` spells out."""
+_VALUES = {"value": "parameter", "x_value": "x", "y_value": "y"}
+_VALUES |= {"x": "x_parameter", "y": "y_parameter"}
+"""Columns with a parameter's values, and the column that then names that parameter."""
 
-
-@dataclass(frozen=True)
-class Cell:
-    text: str
-    order: float | None = None
-    """What a number sorts by: its text is rounded."""
-
-    @property
-    def long(self) -> bool:
-        return len(self.text) > _LONG
+_Column = tuple[str, list[str], Format]
+"""A heading, the columns under it, and their format."""
 
 
 @dataclass(frozen=True)
@@ -163,81 +174,101 @@ class Shown:
     declared: Table
     headings: list[tuple[str, bool]]
     """Each heading, and whether its column holds numbers."""
-    rows: list[tuple[str, list[Cell]]]
+    rows: list[tuple[str, Markup]]
     """Each row's task, and its cells."""
     cut: bool
+
+    @property
+    def lengthy(self) -> bool:
+        return len(self.rows) > _LENGTHY
 
 
 def shown(declared: Table, study: View) -> Shown:
     table, views = study.tables[declared.name], study.views_in(declared.name)
     columns = _columns(declared.name, table, study)
     measure = " or ".join(dict.fromkeys(view.measure for view in study.tasks))
-    headings = [
-        (
-            heading.replace("{measure}", measure),
-            all(map(_holds_numbers, (table[n] for n in names))) and spell is not _instance,
-        )
-        for heading, names, spell in columns
+    numeric = [
+        all(_holds_numbers(table[name]) for name in names) and spell is not _instance
+        for _, names, spell in columns
     ]
-    most, rows = max(60, MAX_ROWS // max(1, len(views))), []
+    most, rows = max(MAX_ROWS // max(1, len(views)), 60), []
     for view in views:
         for row in view.rows(declared.name).head(most).to_dict("records"):
-            rows.append(
-                (view.task, [_cell(view, row, names, spell) for _, names, spell in columns])
-            )
-    return Shown(declared, headings, rows, len(rows) < len(table))
+            cells = (_cell(view, row, *each) for each in zip(columns, numeric, strict=True))
+            rows.append((view.task, Markup("".join(cells))))
+    headings = [heading.replace("{measure}", measure) for heading, *_ in columns]
+    return Shown(declared, list(zip(headings, numeric, strict=True)), rows, len(rows) < len(table))
 
 
-def _columns(name: str, table: pd.DataFrame, study: View) -> list[tuple[str, list[str], Format]]:
-    """Headings, the columns under each, and their format. `low` and `high` share one."""
+def labelled(declared: Table, study: View) -> pd.DataFrame:
+    """The table, followed by a column NAME_label for each that the page shows in other words."""
+    table, labels = study.tables[declared.name], {}
+    for column in table:
+        keys, spell = [column], _COLUMNS.get(column, ("", _plain))[1]
+        if (owner := _VALUES.get(column, "")) in table:
+            keys, spell = [owner, column], partial(_value, parameter=owner)
+        elif column in _VALUES.values():
+            spell = _parameter
+        elif "parameter" in table and column.endswith(("low", "high", "nominal_value")):
+            keys, spell = ["parameter", column], _value
+        elif spell not in (_agent, _instance):
+            continue
+        rows = list(zip(*(table[key].tolist() for key in ["task", *keys]), strict=True))
+        words = {
+            row: spell(study.of(row[0]), row[-1], dict(zip(keys, row[1:], strict=True)))
+            for row in set(rows)
+            if pd.notna(row[-1])
+        }
+        labels[f"{column}_label"] = [words.get(row, "") for row in rows]
+    return table.assign(**labels)
+
+
+def _columns(name: str, table: pd.DataFrame, study: View) -> list[_Column]:
+    """`low` and `high` share a heading."""
     blank = (table.isna() | table.isin([""])).all()
-    parameters = {each for view in study.tasks for each in view.family.axes}
     left_out = {*_LEFT_OUT.get(name, ()), *blank.index[blank], *["task"] * (len(study.tasks) == 1)}
     left_out |= {column for column in _COUNTS if column in table and not table[column].any()}
-    if "instance" in table:  # That column spells out the parameters' values.
-        left_out |= parameters - _COLUMNS.keys() | {f"{each} (parameter)" for each in parameters}
+    if name in _WITH_PARAMETERS:
+        for each in {each for view in study.tasks for each in view.parameters}:
+            left_out.add(
+                next((x for x in (f"{each} (parameter)", f"{each}_parameter") if x in table), each)
+            )
     if "train_on" in table and (table["train_on"] == UNKNOWN).all():
         left_out.add("train_on")
+    if len(study.agents) == 1:
+        left_out |= {"rank", "nominal_rank", "best"}
+    if name == "instances" and table["min"].equals(table["max"]):
+        left_out |= {"min", "max"}
     if name == "instances" and study.score == study.measure:
         left_out.add("score")
-    columns: list[tuple[str, list[str], Format]] = []
+    columns: list[_Column] = []
     for column in (each for each in table if each not in left_out and not each.endswith("high")):
         if column.endswith("low") and (high := f"{column[:-3]}high") in table:
             if "parameter" in table:
-                columns.append(
-                    (sentence(f"{column[:-3]}range".replace("_", " ")), [column, high], _value)
-                )
+                columns.append((_RANGES.get((name, column), "Range"), [column, high], _value))
             else:
                 heading = _INTERVALS.get(name, sentence(study.interval_name))
                 columns.append((heading, [column, high], columns[-1][2]))
-        elif column in parameters and column not in _COLUMNS:
-            axis = next(view.axis(column) for view in study.tasks if column in view.family.axes)
-            heading = sentence(str(axis.label)) if len(study.tasks) == 1 else sentence(column)
-            columns.append((heading, [column], _of_parameter(column, named=len(study.tasks) > 1)))
         else:
             heading, spell = _COLUMNS.get(column, (sentence(column.replace("_", " ")), _plain))
             columns.append((heading, [column], spell))
     return columns
 
 
-def _of_parameter(name: str, named: bool) -> Format:
-    return lambda view, value, row: (
-        view.setting(name, value) if named else view.axis(name).text(value)
-    )
-
-
 def _holds_numbers(column: pd.Series) -> bool:
     return pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
 
 
-def _cell(view: View, row: dict[str, Any], names: list[str], spell: Format) -> Cell:
+def _cell(view: View, row: dict[str, Any], column: _Column, numeric: bool) -> str:
+    """A number sorts by `data-order`, because its text is rounded."""
+    _, names, spell = column
     if spell in (_score, _metric, _return) and row.get("value") in view.scope.recorded:
         spell = _plain  # A recorded value is not rounded to the size of the scores.
     values = [row[name] for name in names]
     if any(map(pd.isna, values)) or values == [""]:
-        return Cell("")
-    text = " to ".join(spell(view, value, row) for value in values)
-    first = values[0]
-    return Cell(
-        text, first if isinstance(first, int | float) and not isinstance(first, bool) else None
-    )
+        return "<td></td>"
+    text, first = " to ".join(spell(view, value, row) for value in values), values[0]
+    kind = ' class="long"' if len(text) > _LONG else ' class="number"' * numeric
+    sorts = isinstance(first, int | float) and not isinstance(first, bool)
+    order = f' data-order="{first:.7g}"' if sorts else ""
+    return f"<td{kind}{order}>{escape(text)}</td>"

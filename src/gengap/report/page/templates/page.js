@@ -2,34 +2,67 @@ const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 
 // The address holds the chosen task and the place on the page: #task=walker-walk&at=evidence.
 const selector = document.querySelector("#task");
+const wanted = (key) => new URLSearchParams(location.hash.slice(1)).get(key);
 
 function address(task, at) {
   return "#" + new URLSearchParams(Object.entries({ task, at }).filter(([, value]) => value));
 }
 
-function followAddress() {
-  const wanted = new URLSearchParams(location.hash.slice(1));
-  const tasks = selector ? [...selector.options].slice(1).map((option) => option.value) : [];
-  const number = tasks.indexOf(wanted.get("task"));
-  const task = tasks[number] ?? "";
-  if (selector) selector.value = task;
-  document.body.classList.toggle("alone", number >= 0);
+function showTask(name) {
+  const tasks = [...selector.options].slice(1).map((option) => option.value);
+  const number = tasks.indexOf(name);
+  const alone = number >= 0 && tasks.length > 1;
+  const complaint = document.querySelector("#no-task");
+  complaint.hidden = !name || number >= 0;
+  complaint.textContent = `This report has no task named “${name}”, so it shows ${tasks.length > 1 ? "all tasks" : tasks[0]}.`;
+  selector.value = tasks[number] ?? "";
+  if (alone !== document.body.classList.contains("alone")) {
+    for (const each of all("details.by-task")) each.open = alone || "open" in each.dataset;
+    document.body.classList.toggle("alone", alone);
+  }
   // data-task lists the numbers of the tasks that an element is about.
   for (const element of all("[data-task]")) {
-    element.hidden = number >= 0 && !element.dataset.task.split(" ").includes(String(number));
+    element.hidden = alone && !element.dataset.task.split(" ").includes(String(number));
   }
   for (const group of all("[data-group]")) group.hidden = !group.querySelector("[data-task]:not([hidden])");
-  for (const answer of all("details.answer")) answer.open = number >= 0;
-  for (const link of all("a[data-at]")) link.hash = address(task, link.dataset.at);
-  const place = document.getElementById(wanted.get("at"));
-  if (place?.localName === "details") place.open = true;
-  place?.scrollIntoView();
-  hideTip();
+  for (const figure of all("figure[data-group]")) {
+    figure.style.setProperty("--panels", all(".panels > :not([hidden])", figure).length);
+  }
+  for (const link of all("a[data-at]")) link.hash = address(selector.value, link.dataset.at);
+  for (const link of all("a[data-choose]")) link.hash = address(link.dataset.choose);
+  dispatchEvent(new Event("taskchange"));
 }
 
-selector?.addEventListener("change", () => { location.hash = address(selector.value); });
-addEventListener("hashchange", followAddress);
-addEventListener("pageshow", followAddress);
+// Each entry of the history remembers how far the reader had scrolled.
+const remember = () => history.replaceState({ scrollY }, "");
+
+function followAddress() {
+  showTask(wanted("task"));
+  hideTip();
+  const place = document.getElementById(wanted("at") ?? location.hash.slice(1));
+  if (place?.localName === "details") place.open = true;
+  if (place && !history.state && document.querySelector("#no-task").hidden) place.scrollIntoView();
+  else scrollTo(0, history.state?.scrollY ?? 0);
+}
+
+function go(hash) {
+  remember();
+  history.pushState(null, "", hash);
+  followAddress();
+}
+
+let resting;
+history.scrollRestoration = "manual";
+addEventListener("scroll", () => { clearTimeout(resting); resting = setTimeout(remember, 150); });
+addEventListener("popstate", followAddress);
+selector.onchange = () => go(address(selector.value));
+for (const link of all("a[data-at], a[data-choose]")) {
+  link.onclick = (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    go(link.hash || "#");
+  };
+}
 
 // Sorting.
 const alphabet = new Intl.Collator("en", { numeric: true });
@@ -46,7 +79,17 @@ function sortBy(header) {
   body.append(...cells.map((cell) => cell.parentElement));
 }
 
-for (const button of all("th button")) button.onclick = () => sortBy(button.parentElement);
+for (const header of all("th")) {
+  header.onclick = () => sortBy(header);
+  header.onkeydown = (event) => event.key === "Enter" && sortBy(header);
+}
+
+// On a phone each row is a card, whose cells carry their headings.
+for (const table of all("table")) {
+  all("th", table).forEach((header, i) => {
+    for (const row of table.tBodies[0].rows) row.cells[i].dataset.heading = header.textContent;
+  });
+}
 
 // The values behind a panel: the nearest to the pointer, or one by one with the arrow keys.
 const tip = document.querySelector("#tip");
@@ -102,9 +145,9 @@ for (const link of all("a[download]")) {
   };
 }
 
-// Paper cannot be unfolded.
+// Paper cannot be unfolded. What is lengthy is printed only if it is open.
 addEventListener("beforeprint", () => {
-  const folded = all("details:not([open])");
+  const folded = all("details:not([open], .lengthy)");
   for (const each of folded) each.open = true;
   addEventListener("afterprint", () => folded.forEach((each) => { each.open = false; }), { once: true });
 });
