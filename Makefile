@@ -44,6 +44,7 @@ bench: .peers/.requirements
 	python benchmarks/simba.py
 	python benchmarks/rltools_peer.py
 	python benchmarks/studies.py
+	python benchmarks/analysis.py
 
 .venv/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; v = sys.version_info[:2]; sys.exit(0 if v in [(3, 11), (3, 12)] else "gengap needs Python 3.11 or 3.12, not %d.%d: try make PYTHON=python3.12" % v)'

@@ -136,20 +136,26 @@ def dry_runs(sources: list[Path], scratch: Path, cache: Path) -> Iterator[str]:
         yield row(title, list(map(median, zip(*tries, strict=True))), "", "")
 
 
+def both_sources(scratch: Path) -> list[Path]:
+    """The release's source, which is unpacked into `scratch`, and today's. Both are compiled."""
+    (release := scratch / RELEASE).mkdir()
+    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
+    subprocess.run(["tar", "-x", "-C", release], input=archive, check=True)
+    # Snakemake loads every plugin that it finds, and this empty module hides today's.
+    (release / "src/snakemake_executor_plugin_gengap_slurm.py").touch()
+    sources = [release / "src", ROOT / "src"]
+    for source in sources:
+        compileall.compile_dir(source, quiet=1)
+    return sources
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     possible = [name for name, work in WORKS.items() if shutil.which("nvidia-smi") or not work.gpu]
     parser.add_argument("--works", nargs="*", choices=WORKS, default=possible)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        (release := Path(scratch, RELEASE)).mkdir()
-        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", release], input=archive, check=True)
-        # Snakemake loads every plugin that it finds, and this empty module hides today's.
-        (release / "src/snakemake_executor_plugin_gengap_slurm.py").touch()
-        sources, cache = [release / "src", ROOT / "src"], Path(scratch, "cache")
-        for source in sources:
-            compileall.compile_dir(source, quiet=1)
+        sources, cache = both_sources(Path(scratch)), Path(scratch, "cache")
         print(f"| CPU seconds, for each run | {RELEASE} | Now | Now / then | Returns | MB |")
         print("| --- | --: | --: | --: | --- | --- |")
         for name in options.works:

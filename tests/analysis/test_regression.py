@@ -243,6 +243,8 @@ def test_a_policy_passes_if_it_is_no_worse_from_any_start_but_not_by_a_lucky_mea
     def verdict(old, new):
         return compare(*(results([[x]], family(1)) for x in (old, new)))["verdict"]
 
-    assert verdict((1, 0, 0, 0, 1), (1, 1, 0, 0, 1)) == "pass"
+    assert verdict((1, 1, 1, 1, 1), (1, 1, 1, 1, 9)) == "pass"
+    assert verdict((1, 0, 0, 0, 0), (1, 1, 1, 1, 1)) == "pass"
+    assert verdict((1, 0, 0, 0, 1), (1, 1, 0, 0, 1)) == "undecided"
     assert verdict((1, 0, 0, 0, 1), (0, 1, 1, 0, 0)) == "undecided"
     assert verdict((1, 1), (2, 2)) == "undecided"

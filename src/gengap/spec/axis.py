@@ -31,7 +31,7 @@ class Axis(Section):
     @property
     def categorical(self) -> bool:
         """True and false, or text: values without an order or a distance."""
-        return any(isinstance(value, bool | str) for value in self.values)
+        return any(issubclass(kind, bool | str) for kind in set(map(type, self.values)))
 
     @property
     def bounds(self) -> tuple[float, float]:

@@ -133,7 +133,7 @@ class Change:
                 f"so few new {trials} could all do well where {share:.0%} fail: "
                 f"{verb} at least {needed}"
             )
-        if self._may_hide(share * self.size):
+        if self._may_hide(share * self.size, needed):
             return UNDECIDED, (
                 f"the noise could hide a loss of {share:.0%} of the score: {verb} more {trials}"
             )
@@ -152,13 +152,17 @@ class Change:
         same = np.array_equal(self.old.returns, self.new.returns, equal_nan=True)
         return same and self.new.episodes["return"].nunique() > 2
 
-    def _may_hide(self, loss: float) -> bool:
-        """Whether the spread that was seen allows a greater loss than this."""
+    def _may_hide(self, loss: float, needed: int) -> bool:
+        """Whether the spread that was seen allows a greater loss than this.
+
+        It does not if no paired trial got worse, though `needed` episodes had something to lose.
+        """
         sign, changes = self.new.family.sign, self.spread.changes
-        if changes is not None and (sign * changes >= 0).all():
-            return False  # Only the size of the gain varies.
-        at_stake = abs(self.scores[0] - self.new.possible[::sign][0])
-        return bool(np.fmin(self.seen_loss[1], at_stake) > loss)
+        worst = self.new.possible[::sign][0]
+        at_risk = (self.old.episodes["return"] != worst).sum()
+        if changes is not None and (sign * changes >= 0).all() and at_risk >= needed:
+            return False
+        return bool(np.fmin(self.seen_loss[1], abs(self.scores[0] - worst)) > loss)
 
 
 def regression_table(pairs: Sequence[Counterparts], max_drop: float) -> pd.DataFrame:
