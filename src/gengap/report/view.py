@@ -52,7 +52,7 @@ class View:
 
     def views_in(self, table: str) -> list["View"]:
         """The tasks that a table has rows for. Those that pool all tasks come first."""
-        present = set(self.tables[table]["task"])
+        present = set(self.tables[table]["task"].unique())
         names = dict.fromkeys([ALL_TASKS, *self.scope.families])
         return [self.of(task) for task in names if task in present]
 
@@ -60,11 +60,12 @@ class View:
         """This task's rows of a table that applies, agent by agent in the study's order."""
         if table not in self._rows:
             rows = self.tables[table]
-            rows = rows[rows["task"] == self.task]
+            own = np.flatnonzero(rows["task"] == self.task)
             if "agent" in rows:
-                places = {agent: place for place, agent in enumerate(self.agents)}
-                rows = rows.iloc[np.argsort(rows["agent"].map(places), kind="stable")]
-            self._rows[table] = rows
+                places = pd.Index(self.agents).get_indexer(rows["agent"].array[own])
+                # One that the study does not know has the place -1, and comes last.
+                own = own[np.argsort(places % (len(self.agents) + 1), kind="stable")]
+            self._rows[table] = rows.take(own)
         return self._rows[table]
 
     # Agents

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -188,13 +188,17 @@ def styled(style: FigureSettings, **more: Any) -> AbstractContextManager[None]:
 
 def _notes(view: View, rows: pd.DataFrame) -> tuple[list[str], bool]:
     """Each of the rows' notes once, with its agents, and whether any row is an estimate."""
-    marks = rows.reindex(columns=["agent", "note", "estimated"])
-    marks = dict.fromkeys(
-        zip(*(marks[name].astype(object).fillna("") for name in marks), strict=True)
+    columns = (
+        rows[x].tolist() if x in rows else repeat("") for x in ("agent", "note", "estimated")
     )
-    noted = by_text((view.agent(agent), [note]) for agent, note, _ in marks if note)
+    marks = dict.fromkeys(islice(zip(*columns, strict=False), len(rows)))
+    noted = by_text(
+        (view.agent(agent), [note]) for agent, note, _ in marks if note and pd.notna(note)
+    )
     notes = [f"{listed(dict.fromkeys(agents))}: {note}." for note, agents in noted.items()]
-    if estimated := dict.fromkeys(view.agent(agent) for agent, _, partly in marks if partly):
+    if estimated := dict.fromkeys(
+        view.agent(agent) for agent, _, partly in marks if partly is True
+    ):
         notes.append(f"Estimate: {listed(estimated)} ran on some instances only.")
     return notes, bool(estimated)
 
