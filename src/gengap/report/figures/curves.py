@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from gengap.analysis.tables.budgets import THIS_PLAN, approximation_by_task_table
 from gengap.analysis.tables.family import profile_table, threshold_profile_table
@@ -17,7 +17,8 @@ from gengap.report.view import View
 from gengap.report.words import counted, number, percent
 
 _BARS: dict[str, Any] = {"color": "#dddddd", "lw": 7, "solid_capstyle": "butt"}
-_CUMULATIVE: dict[str, Any] = {"color": "k", "ls": (0, (3, 3)), "lw": 0.8}
+_CUMULATIVE: dict[str, Any] = {"color": "#f2d98d", "lw": 5}
+"""It is wide, because the curve of a baseline runs exactly on it."""
 _METHODS: dict[str, tuple[str, dict[str, Any]]] = {  # Colours are kept for agents.
     "with_replacement": ("M1 with replacement", {"color": "#999", "ls": ":", "marker": "v"}),
     "without_replacement": ("M2 without replacement", {"color": "#999", "ls": "--", "marker": "^"}),
@@ -50,7 +51,7 @@ def profile(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
         sides, heights = np.add.outer(x, [-0.4, -0.4, 0.4, 0.4]), np.outer(0.3 * p / p.max(), bar)
         axes.fill_between(sides.ravel(), heights.ravel(), fc=_BARS["color"], transform=frame)
         running = [0, *fullest["cumulative_weight"] / 1.05]
-        axes.plot([0, *x], running, transform=frame, zorder=3, **_CUMULATIVE)
+        axes.plot([0, *x], running, transform=frame, **_CUMULATIVE)
         plot.room_right = 3.2
         for level in (0, 0.5, 1):
             axes.text(
@@ -78,7 +79,7 @@ def profile(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
             )
         plot.key("probability of the instance", **_BARS)
         plot.key("running probability (right)", **_CUMULATIVE)
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        axes.locator_params("x", integer=True)
         axes.set_xlim(0, rows["order"].max() * 1.02 + 0.5)
         if rows["cumulative_score"].min() >= 0:
             axes.set_ylim(bottom=0)
@@ -131,7 +132,7 @@ def approximation(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
             for budget, error in zip(own["budget"], own["relative_rmse"], strict=True):
                 text = f"{number(100 * error, 3, 100)}% from {counted(budget, 'instance')}"
                 plot.tip(budget, error, f"{name}: {text}")
-        plot.axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        plot.axes.locator_params("x", integer=True)
         plot.axes.yaxis.set_major_formatter(lambda share, _: f"{number(100 * share, 3, 100)}%")
         plot.axes.set(xlim=(0, None), ylim=(0, max(0.01, plot.axes.get_ylim()[1])))
 

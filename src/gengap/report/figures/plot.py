@@ -146,19 +146,19 @@ class Plot:
         axis.set_major_formatter(FuncFormatter(lambda value, _: number(about.shown(value), 4)))
 
     def thresholds(self, by_agent: Mapping[str, float], label: str) -> None:
-        """The line that decides: one for all, or one in each agent's colour."""
-        shared = len(set(by_agent.values())) == 1
+        """The line that decides: one in each agent's colour, or one for all that would overlap."""
+        values = np.array(list(by_agent.values()))
+        if len(values) and np.ptp(values) <= 0.003 * np.abs(values).max():
+            value, frame = values.mean(), self.axes.get_yaxis_transform()
+            self.axes.axhline(value, color=_DECIDING, zorder=1.5, **_THRESHOLD)
+            self.key(label, color=_DECIDING, **_THRESHOLD)
+            place = offset_copy(frame, self.axes.get_figure(True), 3, 0, "points")
+            self.axes.text(1, value, number(value), transform=place, c=_DECIDING, **_BESIDE)
+            self.room_right = 0.4 + 0.6 * len(number(value))
+            return
         for agent, value in by_agent.items():
-            color = _DECIDING if shared else self.view.look(agent)["color"]
-            self.axes.axhline(value, color=color, zorder=1.5, **_THRESHOLD)
-            self.key(label, color=_DECIDING if shared else GREY, **_THRESHOLD)
-            if shared:
-                place = offset_copy(
-                    self.axes.get_yaxis_transform(), self.axes.get_figure(True), 3, 0, "points"
-                )
-                self.axes.text(1, value, number(value), transform=place, c=color, **_BESIDE)
-                self.room_right = 0.4 + 0.6 * len(number(value))
-                break
+            self.axes.axhline(value, color=self.view.look(agent)["color"], zorder=1.5, **_THRESHOLD)
+            self.key(label, **_THRESHOLD)
 
     def nominal_line(self, name: str) -> None:
         """Mark where a parameter on the x axis is nominal."""

@@ -67,6 +67,10 @@ def _value(view: View, value: Any, row: Any, parameter: str = "parameter") -> st
     return view.axis(row[parameter]).text(value)
 
 
+def _ahead(view: View, value: float, row: Any) -> str:
+    return f"{value:,.0f} of {row['trials']:,.0f} {row['basis']}"
+
+
 def _holds_over(view: View, value: str, row: Any) -> str:
     return holds_over(view, row["requirement"], row["agent"])
 
@@ -96,8 +100,7 @@ _COLUMNS: dict[str, tuple[str, Format]] = {
     "lead": ("Lead over the family", _score),
     "nominal_lead": ("Lead at nominal", _score),
     "nominal_verdict": ("Verdict at nominal", _plain),
-    "ahead_in": ("Seeds or episodes ahead", _plain),
-    "trials": ("Out of", _plain),
+    "ahead_in": ("Ahead in", _ahead),
     "needed": ("Needed for a verdict", _plain),
     "lowest_seed": ("Lowest seed", _score),
     "highest_seed": ("Highest seed", _score),
@@ -148,6 +151,10 @@ _LEFT_OUT = {
         "corrected_reversal",
         "p",
         "nominal_p",
+        "nominal_low",
+        "nominal_high",
+        "trials",
+        "basis",
     ],
     "instances": ["nominal", "r0", "runs", "low", "high"],
 }

@@ -97,11 +97,11 @@ function nearest(task, policy, values, choose) {
   policy.placed ??= policy.points.map(placed);
   const at = placed(values);
   const distances = policy.placed.map((other) => Math.hypot(...gaps(parameters, at, other)));
-  const order = [...distances.keys()].sort((a, b) => distances[a] - distances[b]);
+  const order = [...distances.keys()].filter((point) => distances[point] > ROUNDING).sort((a, b) => distances[a] - distances[b]);
   return order.slice(0, NEAREST).map((point) => {
     const [passed, there] = [policy.passes[point], policy.points[point]];
     const differences = parameters.flatMap((each, i) => (same(there[i], values[i]) ? [] : [setting(each, there[i])]));
-    const words = differences.length ? `with ${list(differences)}` : "at this condition";
+    const words = `with ${list(differences)}`;
     return make("li", {},
       passed !== null && make("strong", { className: passed ? "good" : "bad" }, passed ? "Passed " : "Failed "),
       make("a", { href: "#ask", onclick: (event) => { event.preventDefault(); choose(there); } }, words),
@@ -117,7 +117,7 @@ function card(task, agent, values, choose) {
     make("p", { className: "aside" }, agent.name + seed),
     make("h3", {}, title),
     make("p", {}, `${text} ${policy.rule}`),
-    make("p", { className: "aside" }, "The nearest points that were played, by what differs from this one:"),
+    make("p", { className: "aside" }, "The nearest points that were played, and how they differ:"),
     make("ul", {}, ...nearest(task, policy, values, choose)));
 }
 
@@ -151,6 +151,7 @@ function askAbout(name) {
   const reset = () => choose(task.parameters.map((each) => each.nominal));
   const controls = task.parameters.map((each) => control(each, answer));
   form.replaceChildren(...controls.map((each) => each.row), make("button", { type: "button", onclick: reset }, "Reset"));
+  form.oninput = () => asking.classList.add("asked"); // Only then is it worth printing.
   form.onsubmit = (event) => event.preventDefault();
   reset();
 }
