@@ -137,7 +137,7 @@ def _beside_the_instances(view: View, agent: str, rows: pd.DataFrame) -> Iterato
 
 def safe_ranges(view: View) -> Iterator[str]:
     if len(judged := searched(view)) and len(judged := judged.dropna(subset="threshold")):
-        yield rule(view, judged)
+        yield f"{rule(view, judged)} A single episode fails if it misses that threshold."
     for agent, rows in searched(view).groupby("agent", sort=False):
         name = view.agent(agent) + ", on every seed," * (len(rows) > 1)
         if failing := int((~rows["nominal_passes"]).sum()):

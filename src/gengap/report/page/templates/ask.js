@@ -45,7 +45,7 @@ function outcome(task, policy, point) {
     typeof ratio === "number" && `${short(100 * ratio)}% of nominal`,
     episodes && (early ? `${early} of ${episodes} episodes ${task.early}` : `${episodes} episode${episodes > 1 ? "s" : ""}`),
     faults && `${faults} with a fault`,
-    policy.clear?.[point] === false && "within noise of the threshold",
+    policy.clear?.[point] === false && "too few episodes to be sure",
   ].filter(Boolean).join(", ");
 }
 
