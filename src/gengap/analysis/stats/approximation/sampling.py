@@ -6,6 +6,7 @@ it stands for. The estimate is the sum of share times score.
 
 import numpy as np
 
+from gengap.analysis.stats.approximation.clusters import clusters
 from gengap.analysis.stats.approximation.geometry import standardised
 from gengap.analysis.stats.approximation.instances import WeightedInstances
 from gengap.analysis.stats.threads import one_thread
@@ -40,17 +41,15 @@ def kmeans(
     weight = population.weight[candidates] / population.weight[candidates].sum()
     if count >= len(candidates):
         return candidates, weight
-    from sklearn.cluster import KMeans
-
     points = standardised(population)[candidates]
     if len(np.unique(points, axis=0)) <= count:  # equal points would leave clusters empty
         points = np.column_stack([points, 1e-2 * rng.permutation(len(points)) / len(points)])
     with one_thread():
-        fit = KMeans(count, n_init=1, random_state=rng.integers(2**32)).fit(points)
-    distance = np.square(points - fit.cluster_centers_[fit.labels_]).sum(axis=1).round(9)
+        labels, centres = clusters(points, count, int(rng.integers(2**32)))
+    distance = np.square(points - centres[labels]).sum(axis=1).round(9)
     order = np.lexsort((rng.random(len(points)), distance))
-    clusters, nearest = np.unique(fit.labels_[order], return_index=True)
-    return candidates[order[nearest]], np.bincount(fit.labels_, weight)[clusters]
+    filled, nearest = np.unique(labels[order], return_index=True)
+    return candidates[order[nearest]], np.bincount(labels, weight)[filled]
 
 
 def draw_order(
