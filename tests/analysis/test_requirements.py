@@ -100,10 +100,11 @@ def verdict(requirement, returns, **about):
 
 @pytest.mark.parametrize("over", ["episodes", "seeds"])
 @pytest.mark.parametrize("key", ["min_mean", "min_nominal", "max_mean"])
-def test_a_mean_must_clear_its_bound_by_students_margin(key, over):
+def test_a_mean_must_clear_its_bound_by_a_margin(key, over):
     scores, sign = (90, 100, 105, 125, 98), 1 if key.startswith("min") else -1
-    test = stats.ttest_1samp(scores, 0, alternative="greater" if sign > 0 else "less")
-    edge = test.confidence_interval()[sign < 0]
+    to_the_worst = max(sign * (np.mean(scores) - scores))
+    margin = np.hypot(stats.t.ppf(0.95, 4) * stats.sem(scores), (1 - 0.05**0.2) * to_the_worst)
+    edge = np.mean(scores) - sign * margin
     returns = [[scores]] if over == "episodes" else [[score] for score in scores]
     bounds = [edge - sign * 0.01, edge + sign * 0.01, np.mean(scores) + sign * 0.01]
     found = [verdict({key: bound}, returns, lower_is_better=sign < 0) for bound in bounds]
@@ -127,6 +128,13 @@ def test_a_rate_needs_as_many_successes_as_the_binomial_test(other, about):
     needed = next(n for n in range(1, 99) if 0.9**n <= 0.05)
     assert [judged(0.9, needed - 1), judged(0.9, needed)] == ["undecided", "pass"]
     assert [judged(0.9, 9, 1), judged(0.5, 9, 1), judged(1, 10)] == ["undecided", "pass", "pass"]
+
+
+def test_one_fall_in_thirty_does_not_show_that_falls_are_rarer_than_one_in_ten():
+    assert stats.binom.cdf(1, 30, 0.1) > 0.05 > stats.binom.cdf(1, 30, 0.2)
+    returns = [[(100,) + (950,) * 29]]
+    found = [verdict({"min_mean": 950 - 850 * share}, returns) for share in (0.1, 0.2)]
+    assert found == ["undecided", "pass"]
 
 
 def test_among_many_instances_one_does_not_fill_a_mass_by_luck():

@@ -21,14 +21,16 @@ def beyond_noise(runs: Runs, figures: Figures, bounds: np.ndarray, level: float)
     """Marks the figures that meet their row's bound, wrongly with a chance of at most `level`.
 
     The noise is the jackknife's: each start is left out in turn, on all instances at once, so that
-    what it does to both returns of a ratio cancels. A lone score has no noise that could be seen.
+    what it does to both returns of a ratio cancels. Student's margin is then widened, because the
+    worst start may be more common than it looks. A lone score has no noise that could be seen.
     """
     sign, values, trials = runs.family.sign, figures(runs), _Trials(runs)
-    squares = sum((figures(replace(runs, returns=x)) - values) ** 2 for x in trials.left_out())
-    freedom = np.maximum(trials.groups - 1, 1)
-    margin = stdtrit(freedom, 1 - level) * np.sqrt(squares * freedom / (freedom + 1))
+    gains = sign * np.array([figures(replace(runs, returns=x)) - values for x in trials.left_out()])
+    groups = trials.groups.clip(2)
+    error = np.sqrt(np.square(gains).sum(axis=0) * (groups - 1) / groups)
+    unseen = unseen_share(groups, level) * (groups - 1) * gains.max(axis=0)
     if ends := trials.outcomes():
-        # Ten successes in a row show no spread, and yet no rate of 0.9.
+        # Ten successes in a row show no bad start, and yet no rate of 0.9.
         worst, best = ends[::sign]
         lost = unseen_share(trials.counts.sum(axis=0).clip(1), level) * (worst - runs.returns)
         targets = runs.family.targets
@@ -38,8 +40,11 @@ def beyond_noise(runs: Runs, figures: Figures, bounds: np.ndarray, level: float)
         )
         # No number of episodes could show a bound that asks for all of them to succeed.
         perfect = figures(replace(runs, returns=np.full_like(runs.returns, best)))
-        unseen = np.where(targets, changed, nominal) - values
-        margin = np.hypot(margin, unseen * beats(sign * perfect, sign * bounds[:, None]))
+        reachable = beats(sign * perfect, sign * bounds[:, None])
+        unseen = np.maximum(
+            unseen, reachable * np.abs(np.where(targets, changed, nominal) - values)
+        )
+    margin = np.hypot(stdtrit(groups - 1, 1 - level) * error, unseen)
     return meets(values - sign * margin, bounds[:, None], sign)
 
 
