@@ -81,8 +81,8 @@ def carry_out(stated, dry=False, design=None):
         return evaluate(job, **options)
 
     with mock.patch.object(evaluation, "evaluate", counting):
-        for pack in trainings:
-            apart(partial(Train(design, "train", pack).do, 1, "log"))
-        for pack in evaluations:
-            apart(partial(Evaluate(design, "evaluate", pack).do, 1, "log"))
+        jobs = [Train(design, "train", pack) for pack in trainings]
+        jobs += [Evaluate(design, "evaluate", pack) for pack in evaluations]
+        for job in sorted(jobs, key=lambda job: design.turn(job.pack.runs[0])):
+            apart(partial(job.do, 1, "log"))
     return trained, [eval(line) for line in tally.read_text().splitlines()]

@@ -48,12 +48,15 @@ def everything():
         results = evidence(
             table.assign(fault="<u>fault</u>"),
             tasks,
-            train_on={each: "each", randomised: "random", outside: UNKNOWN, "grown": "adaptive"},
+            train_on={each: "each", randomised: "random", outside: UNKNOWN, "grown": "adaptive"}
+            | {"few": "sources"},
             ranges={randomised: {"walker-walk": {"scale": (1, 2)}}},
             missing=[*missing, ("walker-walk", each, 7)],
             transfer=own.assign(trained_on=own["instance"]),
             curves=True,
-            snapshots={randomised: (10, 20)},
+            snapshots={randomised: (0, 10, 20)},
+            parents={randomised: {task: (task, each) for task in tasks}},
+            sources={"few": 2},
             selected=(outside,),
             recorded=("terminated",),
             search=SearchSettings(min_ratio=0.95, budget=12),
@@ -65,7 +68,17 @@ def everything():
             agent="grown", scale_low=0.5, scale_high=1
         )
         earlier = table[table["agent"] == randomised].assign(step=10, taken_at=12)
-        results = replace(results, curves=pd.concat([curves, grown]), snapshots=earlier)
+        earlier = pd.concat([earlier.assign(step=0, taken_at=0), earlier])
+        few = own.assign(agent="few", trained_on=1)
+        sources = [
+            few.assign(source_number=k, takes_over=few["instance"] >= 2 * k - 2) for k in (1, 2)
+        ]
+        results = replace(
+            results,
+            curves=pd.concat([curves, grown]),
+            snapshots=earlier,
+            sources=pd.concat(sources),
+        )
         if unit is not None:
             results = replace(results, searches=searches(tasks, randomised, unit))
         return analyse(results, requirements={"min_ratio": 0.95})

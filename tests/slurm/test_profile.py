@@ -50,3 +50,23 @@ def test_a_study_ends_with_its_report_from_a_wheel(clone):
     assert study.finish().endswith("Report: results/test/report.html\n")
     assert str(study.path / "wheel") in (study.path / "results/test/logs/snakemake.log").read_text()
     assert [job["JobState"] for job in study.jobs("rule_train")] == ["COMPLETED"]
+
+
+@pytest.mark.slow
+def test_runs_that_follow_from_earlier_ones_give_what_they_give_on_one_machine(clone):
+    agents = {
+        "old": SHORT,
+        "few": SHORT | {"start_from": "old", "train_on": "sources", "sources": 2},
+    }
+    study, local = clone(**agents), clone(**agents)
+    local.carry_out()
+    study.submit("results/test/episodes.parquet")
+    study.finish()
+
+    assert {job["JobState"] for job in study.jobs()} == {"COMPLETED"}
+    assert (len(study.jobs("rule_train")), len(study.jobs("rule_evaluate"))) == (3, 3)
+    for name in ("source-2/choice.json", "source-2/policy.onnx"):
+        ours, theirs = ((each.run("few").folder / name).read_bytes() for each in (study, local))
+        assert ours == theirs
+    again = study.snakemake("results/test/episodes.parquet", "--profile", "slurm")
+    assert "Nothing to be done" in again

@@ -104,10 +104,11 @@ def assert_whole(directory):
         "policy.onnx",
         "curve.csv",
         "run.json",
+        "learner.pt",
     }
 
 
-def test_a_run_leaves_its_three_files(tmp_path):
+def test_a_run_leaves_its_four_files(tmp_path):
     assert job(tmp_path, threads=3, gpu=False).closed
     assert_whole(tmp_path)
     run = record(tmp_path)

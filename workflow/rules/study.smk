@@ -50,10 +50,11 @@ def one_of(names):
 
 
 SEED = rf"seed-({one_of(map(str, STUDY.seeds))})"
+OF_SEED = r"(instance|source)-\d+"
 
 
 # `run` names one run, or those that share a job: see `Pack` in pipeline/plan/packing.py.
 wildcard_constraints:
     task=one_of(STUDY.tasks),
     agent=one_of(STUDY.agents),
-    run=rf"{SEED}([./]instance-\d+)?(\.\.{SEED}(\.instance-\d+)?(~[0-9a-f]+)?)?(\+[0-9a-f]+)?",
+    run=rf"{SEED}([./]{OF_SEED})?(\.\.{SEED}(\.{OF_SEED})?(~[0-9a-f]+)?)?(\+[0-9a-f]+)?",

@@ -7,9 +7,11 @@ import pandas as pd
 from gengap.analysis.core.analysis import Analysis
 from gengap.analysis.core.table import DECLARED, Table
 from gengap.analysis.tables import (
+    adaptation,
     bootstrap,
     budgets,
     comparisons,
+    efficiency,
     family,
     instances,
     limits,
@@ -22,6 +24,7 @@ from gengap.analysis.tables import (
     searches,
     selection,
     sensitivity,
+    sources,
     training,
 )
 from gengap.spec.scope import Scope
@@ -33,6 +36,8 @@ _MODULES = (
     metrics,
     comparisons,
     selection,
+    adaptation,
+    sources,
     searches,
     sensitivity,
     limits,
@@ -43,6 +48,7 @@ _MODULES = (
     bootstrap,
     budgets,
     marginals,
+    efficiency,
     training,
 )
 """In the order of the report."""

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter
 
+from gengap.api.parent import ParentFolder
 from gengap.errors import GengapError, unknown
 from gengap.evaluation import run as evaluation
 from gengap.evaluation.table import described, with_recorded
@@ -49,7 +50,7 @@ if TYPE_CHECKING:
     from gengap.api.found import Found
 
 Task = str | dict[str, Any]
-_AGENT = "policy"
+_AGENT, _PARENT = "policy", "parent"
 
 
 def make(
@@ -95,20 +96,28 @@ def train(
 
     Without a directory, a temporary one is used: the policy's `path` says which.
     With `train_on: each`, `instance` says which of the family's policies this is.
+    `start_from` is a policy that gengap trained, or the folder of its run.
     """
     from gengap.training import run  # This imports torch, which evaluation does not need.
 
     stated = {key: value for key, value in agent.items() if key != "tasks"}
-    design = _checked("gengap.train", task, stated, seed)
+    parent = ParentFolder.of(stated.pop("start_from")) if stated.get("start_from") else None
+    others = {_PARENT: parent.agent()} if parent else {}
+    stated |= {"start_from": {"agent": _PARENT, "replay": parent.replay}} if parent else {}
+    design = _checked("gengap.train", task, stated, seed, others=others)
     (name, family), *_ = design.families.items()
     if not isinstance(settings := design.study.agents.get(_AGENT), TrainedAgent):
         raise GengapError("gengap.train takes one agent with steps to train, and no sweep")
+    if settings.sources:
+        raise GengapError("train_on: sources trains several policies in turn, so it needs a study")
     if instance not in (family.points if settings.train_on == "each" else [None]):
         raise GengapError(f"train_on: each goes with instance=1 to {len(family.points)}")
     own = Run(name, _AGENT, design.study.seeds[0], instance)
     directory = Path(directory or tempfile.mkdtemp(prefix="gengap-"))
     OldRuns(Store(directory / STORE), {directory: own}, design).move_in()
     training = design.training(own)
+    if parent:
+        training = parent.begun(training, settings.takes_replay(design.trained(_PARENT)), directory)
     results = [*training.policy_files, "curve.csv", "run.json"]
     taken = [directory / file for file in foreign_files(directory, results, edited=False)]
     refuse_to_overwrite(taken, "move them away, or name another directory")
@@ -257,12 +266,15 @@ def _checked(
     evaluation: dict[str, Any] | None = None,
     *,
     agents: bool = True,
+    others: Mapping[str, Any] | None = None,
 ) -> Design:
-    """A study of one agent on one task, validated and tried as the workflow's are."""
+    """A study of one agent on one task, validated and tried as the workflow's are. `others` are
+    agents that this one refers to."""
     tasks = (
         {"tasks": task} if isinstance(task, str) else {"tasks": "task", "families": {"task": task}}
     )
-    stated = {"name": "study", "seeds": seed, "agents": {_AGENT: agent}, "evaluation": evaluation}
+    every = {_AGENT: agent, **(others or {})}
+    stated = {"name": "study", "seeds": seed, "agents": every, "evaluation": evaluation}
     return checked_design(parse_study(stated | tasks, origin), agents=agents)
 
 

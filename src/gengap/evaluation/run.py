@@ -21,7 +21,7 @@ from gengap.policies.sources import controller_for
 from gengap.simulators.base import Controller, Point, Policy, Simulator, World, point_text
 from gengap.simulators.build import build_world
 from gengap.simulators.rollout import BATCH, Batch, Outcome, in_groups, play_together
-from gengap.simulators.seeds import evaluation_seed
+from gengap.simulators.seeds import choice_seed, evaluation_seed
 from gengap.simulators.watchdog import blamed_on
 from gengap.spec.job import Evaluation
 
@@ -46,7 +46,8 @@ def evaluate(
         world.check(point)
     controller = controller_for(job.source, world, policy)
     if seeds is None:
-        shared = [evaluation_seed(job.seed, episode) for episode in range(job.episodes)]
+        start = choice_seed if job.for_choice else evaluation_seed
+        shared = [start(job.seed, episode) for episode in range(job.episodes)]
         seeds = dict.fromkeys(job.instances, shared)
     numbers, counts = list(job.instances), [len(seeds[each]) for each in job.instances]
     groups = [numbers[group] for group in in_groups(world, controller, counts, workers)]

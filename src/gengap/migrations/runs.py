@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, Protocol, Self
 
 from gengap.evaluation.stored import FILE as EPISODES
+from gengap.evaluation.stored_choice import TRIALS
 from gengap.evaluation.stored_search import FILE as SEARCH
 from gengap.files import atomic
 from gengap.migrations import fingerprints_0_1
@@ -65,7 +66,7 @@ class OldRuns:
         folders = {
             folder: Run.parse(*str(folder.relative_to(home)).split("/", 2))
             for home in filter(Path.exists, homes)
-            for pattern in ("*/*/seed-*", "*/*/seed-*/instance-*")
+            for pattern in ("*/*/seed-*", "*/*/seed-*/instance-*", "*/*/seed-*/source-*")
             for folder in sorted(home.glob(pattern))
             if folder.name.partition("-")[2].isdigit()
         }
@@ -103,6 +104,10 @@ class OldRuns:
                 with self._store.draft(key) as draft:
                     for name in (x for x in record.outputs if ".." not in Path(x).parts):
                         copy_file(folder / name, draft / name)
+                    if "policy.onnx" in record.outputs:
+                        for path in (RunDirectory(folder).learner, RunDirectory(folder).replay):
+                            if path.exists():
+                                copy_file(path, draft / path.name)
                     if own and own.is_dir():
                         shutil.copytree(own, draft / own.name, dirs_exist_ok=True)
                     outputs = dict.fromkeys(enclose(draft, record.outputs, folder))
@@ -139,7 +144,9 @@ class OldRuns:
         if not self._is_of_study(folder):
             return
         tried = self._study.files_tried(self._folders[folder])
-        for path in sorted([*folder.glob(EPISODES), *folder.glob("snapshot-*.parquet")]):
+        for path in sorted(
+            [*folder.glob(EPISODES), *folder.glob("snapshot-*.parquet"), *folder.glob(TRIALS)]
+        ):
             record = Record.load(folder, path.name) or self._as_0_2_would_record(path)
             if not record or record.why_withdrawn or replace(record, inputs={}).why_altered(folder):
                 continue

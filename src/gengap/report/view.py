@@ -127,7 +127,8 @@ class View:
 
     def instance(self, label: Any) -> str:
         """Name an instance by the values of its parameters, or else by its label."""
-        point = self.family.points.get(label)
+        given = self.analysis.given.scope.families.get(self.task, self.family)
+        point = given.points.get(label)  # With a split, a source is not among those reported.
         if point is None or not self.parameters:
             return f"instance {label}"
         return ", ".join(self.setting(name, point[name]) for name in self.parameters)

@@ -14,3 +14,8 @@ def training_seed(seed: int, stream: int, episode: int) -> int:
     """For training and tuning: never a seed that is scored."""
     state = np.random.SeedSequence([1, seed, stream, episode]).generate_state(1)
     return int(state[0]) % _HALF + _HALF
+
+
+def choice_seed(seed: int, episode: int) -> int:
+    """For the episodes by which a policy is chosen: never a seed that is scored."""
+    return int(np.random.SeedSequence([3, seed, episode]).generate_state(1)[0]) % _HALF + _HALF

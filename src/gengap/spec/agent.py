@@ -8,7 +8,7 @@ from pydantic import Field, SerializeAsAny, model_serializer, model_validator
 
 from gengap.errors import GengapError, unknown
 from gengap.spec import rllib_settings
-from gengap.spec.algorithms import ALGORITHMS, Hyperparameters
+from gengap.spec.algorithms import ALGORITHMS, Hyperparameters, OffPolicy
 from gengap.spec.fields import (
     AnyCase,
     Arguments,
@@ -21,13 +21,19 @@ from gengap.spec.fields import (
     Positive,
     Section,
 )
-from gengap.spec.remedies import Adaptive, Observe, Snapshots
+from gengap.spec.remedies import MAX_SOURCES, Adaptive, Observe, Snapshots, StartFrom
 from gengap.spec.style import Look
 
 _BUILT_IN = ("algorithm", "engine", "hyperparameters", "rllib")
 """The keys of a learner that has no `trainer`."""
 _OWN = ("trainer", "options")
 _CHECKPOINT_SECONDS = 300
+_OF_NETWORKS = ("hidden", "actor_hidden", "activation", "network", "twin_q", "bins")
+_OF_NETWORKS += ("normalize_observations", "normalize_weights", "scale_rewards")
+"""The hyperparameters that decide what a learner's weights mean."""
+NO_REPLAY = "state `replay: false` under start_from"
+_OF_REPLAY = ("gamma", "n_step")
+"""The hyperparameters that are worked into the rewards of a replay."""
 
 _None = Annotated[Literal["none"], AnyCase]
 """The word `none`, which a study states. A key that is left out is Python's `None` instead."""
@@ -101,8 +107,9 @@ def _check_trainer(data: dict[str, Any]) -> None:
         raise GengapError(f"trainer must be module:function, as in mine:train, not {name!r}")
     if name.startswith("__main__:"):
         raise GengapError("a trainer runs in a process of its own, so it must be in a module")
-    if isinstance(options := data.get("options"), dict) and "snapshots" in options:
-        raise GengapError("snapshots is a key of the agent, and not one of its options")
+    for key in ("snapshots", "start_from"):
+        if isinstance(options := data.get("options"), dict) and key in options:
+            raise GengapError(f"{key} is a key of the agent, and not one of its options")
 
 
 class PolicySource(Section):
@@ -150,7 +157,14 @@ class Agent(Look):
 
 
 class TrainedAgent(Learner, Agent):
-    train_on: Annotated[Literal["nominal", "each", "random", "adaptive"], AnyCase] = "nominal"
+    train_on: Annotated[Literal["nominal", "each", "random", "adaptive", "sources"], AnyCase] = (
+        "nominal"
+    )
+    sources: Annotated[Count, Field(le=MAX_SOURCES)] | None = None
+    """How many instances get a policy under `train_on: sources`."""
+    start_from: StartFrom | None = None
+    keep_replay: bool = False
+    """Keep each run's replay with its learner, for the agents that start from this one."""
     ranges: dict[str, Interval] = {}
     """[low, high] of the parameters to draw, or the most they widen to. Default: the family's."""
     adaptive: Adaptive = Adaptive()
@@ -170,6 +184,16 @@ class TrainedAgent(Learner, Agent):
             raise GengapError("ranges goes with train_on: random or adaptive")
         if self.adaptive != Adaptive() and self.train_on != "adaptive":
             raise GengapError("adaptive goes with train_on: adaptive")
+        if (self.train_on == "sources") != bool(self.sources):
+            raise GengapError("train_on: sources goes with their number, as in sources: 5")
+        if self.sources and self.snapshots:
+            raise GengapError(
+                "train_on: sources takes no snapshots: it is scored after each source"
+            )
+        if self.keep_replay and not isinstance(self.hyperparameters, OffPolicy):
+            raise GengapError(
+                f"keep_replay: {self.trainer or self.algorithm} has no replay to keep"
+            )
         if (last := max(self.snapshots, default=0)) > self.steps:
             raise GengapError(f"snapshots: {last:,} lies beyond the last step, {self.steps:,}")
         if self.trainer and self.checkpoint_seconds != _CHECKPOINT_SECONDS:
@@ -180,8 +204,39 @@ class TrainedAgent(Learner, Agent):
 
     @property
     def earlier_steps(self) -> tuple[int, ...]:
-        """The steps of its snapshots, except the last step, whose policy every run keeps."""
-        return tuple(step for step in self.snapshots if step < self.steps)
+        """The steps before the last at which it is scored. An adaptation is measured from 0."""
+        selected = self.member_of and self.member_of.select
+        zero_shot = {0} if self.start_from and not (self.sources or selected) else set()
+        return tuple(sorted({*self.snapshots, *zero_shot} - {self.steps}))
+
+    def takes_replay(self, parent: "TrainedAgent") -> bool:
+        wanted = self.start_from and self.start_from.replay and not self.trainer
+        return bool(wanted and parent.keep_replay)
+
+    def check_parent(self, parent: "TrainedAgent") -> None:
+        """Refuse to start from an agent whose learner does not fit this one."""
+        if parent.train_on in ("each", "sources"):
+            raise GengapError(
+                f"it has train_on: {parent.train_on}, and so several policies for each seed"
+            )
+        if self.trainer:
+            return
+        if parent.trainer:
+            raise GengapError("only a trainer can read the files that its trainer left")
+        own, other = (
+            {"algorithm": x.algorithm, "engine": x.engine, **dict(x.hyperparameters)}
+            | {"twin_q": x.rllib.get("twin_q", getattr(x.hyperparameters, "twin_q", True))}
+            for x in (self, parent)
+        )
+        replay = _OF_REPLAY if self.takes_replay(parent) else ()
+        for key in ("algorithm", "engine", *_OF_NETWORKS, *replay):
+            if own.get(key) != other.get(key):
+                what, remedy = (
+                    ("replay", NO_REPLAY) if key in replay else ("learner", "leave it out")
+                )
+                raise GengapError(
+                    f"its {what} has {key} {other.get(key)}, and not {own.get(key)}: {remedy}"
+                )
 
     @property
     def randomized(self) -> bool:

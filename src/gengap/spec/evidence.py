@@ -24,12 +24,16 @@ class Evidence:
     """As `episodes`, with `trained_on`: every policy of `train_on: each` on every instance."""
     snapshots: "DataFrame | None" = None
     """As `episodes`, of the policies before the last, with their `step` and `taken_at`."""
+    sources: "DataFrame | None" = None
+    """As `episodes`, of every policy of `train_on: sources`, with `source_number`, `trained_on`
+    and `takes_over`, which marks the instances that a policy serves better than all before it.
+    """
     searches: "DataFrame | None" = None
     """As `episodes`, with `chosen_for`. Each policy's instances are the points of its search."""
     curves: "DataFrame | None" = None
     """`task, agent, seed, step, return`: the training episodes of the runs that finished.
 
-    Under `train_on: each`, `instance` is the one that was trained on.
+    Under `train_on: each`, `instance` is the one that was trained on, and `k` tells sources apart.
     A parameter under `train_on: adaptive` adds its bounds, as `<name>_low` and `<name>_high`.
     """
 
@@ -42,5 +46,6 @@ class Evidence:
                 inside |= (frame["task"] == task) & frame["instance"].isin(list(family.points))
             return frame[inside]
 
-        frames = {name: getattr(self, name) for name in ("episodes", "transfer", "snapshots")}
+        names = "episodes", "transfer", "snapshots", "sources"
+        frames = {name: getattr(self, name) for name in names}
         return replace(self, **{name: kept(x) for name, x in frames.items() if x is not None})

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, model_validator
@@ -10,7 +11,7 @@ from gengap.errors import GengapError
 from gengap.spec.agent import Agent, TrainedAgent
 from gengap.spec.axis import Axis
 from gengap.spec.fields import Section
-from gengap.spec.job import Draw, Training
+from gengap.spec.job import Draw, Start, Training
 from gengap.spec.picks import Picks
 from gengap.spec.remedies import Context, Curriculum, Observe, PolicyInput
 from gengap.spec.simulators import Effort
@@ -142,6 +143,11 @@ class Family(Section):
             }
         )
 
+    def open_to_choice(self, instances: Iterable[Instance]) -> list[Instance]:
+        """Those of the instances that a choice may see: all, unless there is a split."""
+        seen = set(self.validation)
+        return [label for label in instances if label in seen or not seen]
+
     def span(self, parameter: str) -> tuple[float, float]:
         values = [point[parameter] for point in self.points.values()]
         return min(values), max(values)
@@ -179,7 +185,10 @@ class Family(Section):
             avoided=self._avoided(agent),
             adaptive=self._curriculum(agent) if agent.train_on == "adaptive" else None,
             learner=agent.learner(),
-            snapshots=agent.earlier_steps,
+            start=agent.start_from and Start(),
+            # The policy of step 0 is the parent's, if there is one.
+            snapshots=tuple(step for step in agent.earlier_steps if step or not agent.start_from),
+            keep_replay=agent.keep_replay,
             seed=seed,
         )
 
@@ -220,10 +229,14 @@ class Family(Section):
             start[name] = min(max(nominal[name], draw.ends[0]), draw.ends[1])
         if not start:
             raise GengapError("train_on: adaptive needs a parameter with a range to widen")
+        by_gain = agent.start_from and agent.adaptive.threshold is None
+        if by_gain and self.floor is None:
+            raise GengapError("with start_from, this family needs a stated adaptive.threshold")
         return Curriculum(
             **agent.adaptive.model_dump(exclude_defaults=True),
             start=start,
             lower_is_better=self.lower_is_better,
+            untrained=self.floor if by_gain else None,
         )
 
     def training_ranges(self, agent: TrainedAgent) -> dict[str, tuple[Any, Any]]:

@@ -1,10 +1,12 @@
 """One training and one evaluation, in plain values: all that decides their results."""
 
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import model_validator
 
 from gengap.spec.agent import Learner, PolicySource
+from gengap.spec.algorithms import OffPolicy
 from gengap.spec.fields import Count, Level, Section, Seed, fingerprint
 from gengap.spec.record import Reductions
 from gengap.spec.remedies import Curriculum
@@ -72,7 +74,22 @@ def _as_floats(values: Any) -> Any:
     return float(values) if type(values) is int else values
 
 
+class Start(Section):
+    """The finished training that another begins with. It is empty until that has been trained."""
+
+    learner: str = ""
+    replay: str = ""
+    """These are digests of what is taken over."""
+    transitions: int = 0
+    """How many the replay has."""
+    steps: int = 0
+    """All the steps behind the learner."""
+    folder: str = ""
+    """Where its files are, which decides nothing."""
+
+
 class Training(Job):
+    start: Start | None = None
     draws: dict[str, Draw] = {}
     avoided: tuple[dict[str, Level], ...] = ()
     """Test instances. A draw that gives one of them is made again."""
@@ -80,17 +97,37 @@ class Training(Job):
     learner: Learner
     snapshots: tuple[int, ...] = ()
     """The steps before the last at which the policy is kept too. They decide nothing."""
+    keep_replay: bool = False
+    """This decides nothing either."""
 
     def deciding(self) -> dict[str, Any]:
-        return {key: value for key, value in super().deciding().items() if key != "snapshots"}
+        settings = super().deciding()
+        settings.get("start", {}).pop("folder", None)
+        return {k: x for k, x in settings.items() if k not in ("snapshots", "keep_replay")}
+
+    @property
+    def first_episode(self) -> int:
+        """A training that goes on numbers its episodes from here, and so repeats no earlier one."""
+        return self.start.steps if self.start else 0
+
+    def replay_capacity(self, slots: int = 0) -> int:
+        """`slots` is how many episodes run side by side: the last step may overshoot by that."""
+        settings, carried = (
+            self.learner.hyperparameters,
+            self.start.transitions if self.start else 0,
+        )
+        assert isinstance(settings, OffPolicy)
+        return min(settings.buffer_size, carried + self.learner.steps + slots)
 
     @property
     def policy_files(self) -> tuple[str, ...]:
         """The last policy, and then the snapshots."""
         return tuple(map(self.learner.policy_file, (None, *self.snapshots)))
 
-    def trainer_keywords(self) -> dict[str, Any]:
-        return self.learner.options | ({"snapshots": self.snapshots} if self.snapshots else {})
+    def trainer_keywords(self, start_from: Path = Path()) -> dict[str, Any]:
+        """`start_from` is the folder with the parent's files."""
+        given = {"snapshots": self.snapshots, "start_from": self.start and start_from}
+        return self.learner.options | {name: value for name, value in given.items() if value}
 
     @property
     def fingerprint(self) -> str:
@@ -107,6 +144,8 @@ class Evaluation(Job):
     instances: dict[int, dict[str, Level]]
     episodes: Count
     sampled: bool = False
+    for_choice: bool = False
+    """Whether these episodes serve a choice. They then have other starts than any scored one."""
     record: Reductions = {}
     source: PolicySource = PolicySource()
 

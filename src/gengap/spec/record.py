@@ -12,7 +12,8 @@ Reduction = Literal["last", "sum", "mean", "min", "max"]
 
 OUR_COLUMNS = (
     "task agent seed instance episode episode_seed return weight nominal fault trained_on taken_at "
-    "chosen_for range_end box_corner lower_is_better lowest_return highest_return"
+    "chosen_for range_end box_corner lower_is_better lowest_return highest_return "
+    "source_number takes_over"
 )
 """Columns of the episode tables whose names neither a parameter nor a recorded value may take."""
 _TAKEN = f"{OUR_COLUMNS} length terminated scale"

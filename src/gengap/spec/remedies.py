@@ -1,20 +1,21 @@
-"""Remedies for a generalization gap: seeing more than the present, and ranges that grow."""
+"""Remedies for a generalization gap: seeing more than the present, growing ranges, adapting."""
 
 import math
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from gengap.errors import GengapError
 from gengap.spec.axis import Axis
-from gengap.spec.fields import Count, Distinct, Level, Number, OneOrMore, Section
+from gengap.spec.fields import Count, Distinct, Level, Name, Natural, Number, OneOrMore, Section
 
 MAX_HISTORY = 100
 MAX_SNAPSHOTS = 100
+MAX_SOURCES = 50
 _MIN_RATIO = 0.8
 
 Snapshots = Annotated[
-    tuple[Count, ...],
+    tuple[Natural, ...],
     Field(max_length=MAX_SNAPSHOTS),
     OneOrMore,
     Distinct,
@@ -85,3 +86,20 @@ class Curriculum(Adaptive):
     start: dict[str, int | float]
     """By parameter that widens: the value of its range that is nearest to nominal."""
     lower_is_better: bool = False
+    untrained: float | None = None
+    """The score from which a gain counts, for a training that does not begin untrained."""
+
+
+class StartFrom(Section):
+    """The `start_from:` key of an agent. The agent that it names is called its parent."""
+
+    agent: Name
+    task: Name | None = None
+    """Default: the same task, or else the only one that the parent runs on."""
+    replay: bool = True
+    """Whether to take over the parent's replay too, if the parent has `keep_replay`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_name(cls, data: Any) -> Any:
+        return data if isinstance(data, dict) else {"agent": data}

@@ -96,6 +96,14 @@ def split(algorithm: str, given: dict[str, Any]) -> tuple[dict[str, Any], dict[s
     return common, own
 
 
+def overridden(algorithm: str, given: dict[str, Any], newer: dict[str, Any]) -> dict[str, Any]:
+    """`given` with the `newer` settings in their place, under whichever name each is stated."""
+    aliases = _aliases(algorithm)
+    replaced = {aliases.get(name, name) for name, _ in _flattened(newer)}
+    kept = {name: x for name, x in _flattened(given) if aliases.get(name, name) not in replaced}
+    return kept | newer
+
+
 def _aliases(algorithm: str) -> dict[str, str]:
     fields = ALGORITHMS[algorithm].hyperparameters.model_fields
     found = {name: [each for each in ALIASES[name] if each in fields] for name in ALIASES}

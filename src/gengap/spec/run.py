@@ -8,21 +8,33 @@ MAX_RUNS = 100_000
 
 
 class Run(NamedTuple):
-    """One policy. `instance` is the one it is trained on, under `train_on: each`."""
+    """One policy."""
 
     task: str
     agent: str
     seed: int
     instance: int | None = None
+    """The one it is trained on, under `train_on: each`."""
+    k: int | None = None
+    """Its place among the seed's policies, from 1, under `train_on: sources`."""
 
     @classmethod
     def parse(cls, task: str, agent: str, run: str) -> Self:
         """The inverse of `path`, from the wildcards of a rule."""
-        return cls(task, agent, *(int(part.partition("-")[2]) for part in run.split("/")))
+        seed, *rest = (part.partition("-") for part in run.split("/"))
+        keys = {"k" if word == "source" else "instance": int(number) for word, _, number in rest}
+        return cls(task, agent, int(seed[2]), **keys)
+
+    @property
+    def is_alone(self) -> bool:
+        """Whether it is its seed's only policy, which is meant for the whole family."""
+        return self.instance is None and self.k is None
 
     @property
     def path(self) -> str:
         seed = f"{self.task}/{self.agent}/seed-{self.seed}"
+        if self.k:
+            return f"{seed}/source-{self.k}"
         return seed if self.instance is None else f"{seed}/instance-{self.instance}"
 
 

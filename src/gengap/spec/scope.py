@@ -41,6 +41,10 @@ class Scope(Section):
     """The members of each sweep."""
     selected: tuple[str, ...] = ()
     """The sweeps of which each seed is given one member, or one snapshot of a member."""
+    parents: dict[str, dict[str, tuple[str, str]]] = {}
+    """By agent with `start_from`, and by its task: the task and the agent that it starts from."""
+    sources: dict[str, int] = {}
+    """By agent with `train_on: sources`: how many it has."""
     search: SearchSettings | None = None
     """Set if each policy's family was searched."""
     scored: bool = True
@@ -64,6 +68,7 @@ class Scope(Section):
                 "families": {task: family.part(TEST) for task, family in self.families.items()},
                 "train_on": renamed(self.train_on),
                 "ranges": renamed(self.ranges),
+                "sources": renamed(self.sources),
                 "oracles": tuple(renamed(dict.fromkeys(self.oracles))),
                 "fixed": tuple(name for name in self.fixed if name not in agents),
                 "steps": {name: x for name, x in self.steps.items() if name not in agents},

@@ -1,5 +1,6 @@
 """The `analysis:` key. Changing it trains and evaluates nothing."""
 
+import math
 from collections.abc import Collection, Mapping
 from typing import Annotated, Literal, Self
 
@@ -150,8 +151,16 @@ class AnalysisSettings(Section):
     normalize: Normalization = Normalization()
     cvar: Share = 0.1
     """CVaR is the mean score over this much probability at the bad end of the family."""
+    target_return: Number | dict[Text, Number] | None = None
+    """The training return to which each run's steps are counted: one for all tasks, or by task."""
     bootstrap: Bootstrap = Bootstrap()
     requirements: Annotated[tuple[Requirement, ...], OneOrMore] = ()
+
+    def target_on(self, task: str) -> float:
+        """NaN where none is stated."""
+        stated = self.target_return
+        target = stated.get(task) if isinstance(stated, dict) else stated
+        return math.nan if target is None else target
 
     def measure_of(self, requirement: Requirement) -> Measure | None:
         """What a requirement bounds; None is the return. Its bounds say which way is better."""
@@ -180,6 +189,9 @@ class AnalysisSettings(Section):
             )
         if (baseline := self.normalize.baseline) is not None and baseline not in agents:
             raise unknown("baseline agent", baseline, agents)
+        for task in self.target_return if isinstance(self.target_return, dict) else ():
+            if task not in families:
+                raise unknown("task in target_return:", task, families)
         for requirement in self.requirements:
             for kind, names, valid in (
                 ("task", requirement.tasks, families),

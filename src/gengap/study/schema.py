@@ -14,6 +14,7 @@ from gengap.spec.settings import AnalysisSettings
 from gengap.spec.standard import FAMILIES
 from gengap.spec.style import FigureSettings, Look, Naming, Style
 from gengap.study.definition import FamilyDefinition
+from gengap.study.inheritance import inherit
 from gengap.study.robots import complete_robots
 from gengap.study.sweep import expand_sweeps
 
@@ -83,7 +84,7 @@ class Study(Section):
     @model_validator(mode="before")
     @classmethod
     def _expand_sweeps(cls, data: Any) -> Any:
-        return expand_sweeps(data) if isinstance(data, dict) else data
+        return inherit(expand_sweeps(data), data.get("agents")) if isinstance(data, dict) else data
 
     @model_validator(mode="before")
     @classmethod
@@ -118,8 +119,10 @@ class Study(Section):
         if idle := [task for task in self.tasks if not self.agents_on(task)]:
             raise GengapError(f"no agent runs on the task {idle[0]!r}")
         protocols = {getattr(agent, "train_on", None) for agent in self.agents.values()}
-        if self.explore and protocols == {"each"}:
-            raise GengapError("explore needs one policy for the whole family: not train_on: each")
+        if self.explore and protocols <= {"each", "sources"}:
+            raise GengapError(
+                "explore needs one policy for the whole family: not train_on: each or sources"
+            )
         if self.evaluation.transfer and "each" not in protocols:
             raise GengapError("evaluation.transfer needs an agent with train_on: each")
         for name in self.selected():
@@ -175,6 +178,22 @@ class Study(Section):
     def tasks_of(self, agent: str) -> tuple[str, ...]:
         stated = self.agents[agent].tasks
         return tuple(task_name(task, tuple(self.families)) for task in stated) or self.tasks
+
+    def parent_of(self, task: str, agent: str) -> tuple[str, str] | None:
+        """The task and the agent whose runs this agent's runs on `task` start from."""
+        if not (start := getattr(self.agents[agent], "start_from", None)):
+            return None
+        tasks = self.tasks_of(start.agent)
+        if start.task:
+            task = task_name(start.task, tuple(self.families))
+        elif len(tasks) == 1:
+            (task,) = tasks
+        if task not in tasks:
+            raise GengapError(
+                f"agents.{agent}.start_from: {start.agent} does not run on {task}: name one of its "
+                f"tasks, as in {{agent: {start.agent}, task: {tasks[0]}}}"
+            )
+        return task, start.agent
 
     def depends_on(self, task: str, agent: str, seed: int) -> tuple[str, ...]:
         shared = self.families[task].depends_on if task in self.families else ()

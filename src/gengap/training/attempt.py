@@ -15,6 +15,7 @@ from gengap.errors import DivergedError
 from gengap.policies.needs import metadata_for
 from gengap.spec.world import WorldSpec
 from gengap.store import reads
+from gengap.training import kept
 from gengap.training.checkpoint import Checkpoints
 from gengap.training.curve import Curve
 from gengap.training.diverged import diverged_policy, has_nan
@@ -62,6 +63,9 @@ class Attempt:
             state = None
         if state is None:
             self.log.info("Training from the start, on %s.", device)
+            if self.training.start:
+                kept.hand_over(self.training, trainer)
+            self._keep_snapshots()
         else:
             trainer.restore(state["trainer"])
             self.curve.bins, self.curve.ranges = state["curve"], state.get("ranges", {})
@@ -104,7 +108,8 @@ class Attempt:
     def finish(self) -> None:
         """Add the results to the store."""
         (policies, also), read = self._policies(), reads.seen(outside=self.run.store.root)
-        facts = json.dumps(self._facts() | {"read": read}, indent=2, default=str) + "\n"
+        further = {"kept": {} if self.divergence else self._keep_learner(), "read": read}
+        facts = json.dumps(self._facts() | further, indent=2, default=str) + "\n"
         contents = {
             self.folder.curve.name: self.curve.csv().encode(),
             self.folder.facts.name: facts.encode(),
@@ -126,8 +131,11 @@ class Attempt:
         if self._reporter:
             self._reporter.update(self.trainer.steps, last=last)
 
-    def _due(self, steps: int, kept: Container[int]) -> list[int]:
-        return [step for step in self.training.snapshots if step <= steps and step not in kept]
+    def _keep_learner(self) -> dict[str, Any]:
+        return kept.keep(self.folder, self.trainer, replay=self.training.keep_replay)
+
+    def _due(self, steps: int, taken: Container[int]) -> list[int]:
+        return [step for step in self.training.snapshots if step <= steps and step not in taken]
 
     def _keep_snapshots(self) -> None:
         """Snapshots are taken between moments, since cutting one short would change the run."""
@@ -150,10 +158,11 @@ class Attempt:
             self._log_divergence()
             last = diverged_policy(self.training.world, str(self.divergence))
         elif self.trainer.notes().get("updates") == 0:
-            self._warn("The run was too short for any update: it is untrained.")
+            what = "as it began" if self.training.start else "untrained"
+            self._warn(f"The run was too short for any update: it is {what}.")
         name = self.training.learner.policy_file
-        kept = {name(step): policy for step, (_, policy) in self.snapshots.items()}
-        return dict.fromkeys(self.training.policy_files, last) | kept, []
+        earlier = {name(step): policy for step, (_, policy) in self.snapshots.items()}
+        return dict.fromkeys(self.training.policy_files, last) | earlier, []
 
     def _log_divergence(self) -> None:
         self.log.warning("Training diverged at step %d: %s", self.trainer.steps, self.divergence)

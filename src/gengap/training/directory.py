@@ -14,6 +14,10 @@ class RunDirectory:
         self.path = Path(path)
         self.curve = self.path / "curve.csv"
         self.facts = self.path / "run.json"
+        self.learner = self.path / "learner.pt"
+        self.replay = self.path / "replay.pt"
+        self.parent = self.path / "start-files"
+        """A trainer's own copy of the files that it starts from."""
         self.checkpoints = self.path / "checkpoints"
         self.trainer = self.path / "trainer-files"
         self.events = self.path / ".events"

@@ -65,7 +65,8 @@ class AdaptiveDraws(Draws):
         ]
         self._stages = [0] * len(self._ladders)
         self._merits: list[list[float]] = [[] for _ in self._ladders]  # scores, higher is better
-        self._untrained: list[float] = []
+        known = [] if settings.untrained is None else [self._sign * settings.untrained]
+        self._untrained: list[float] = known * _WINDOW
         self._latest: list[float] = []
 
     def point(self, seed: int) -> Point:
@@ -116,7 +117,7 @@ class AdaptiveDraws(Draws):
     def _copes(self, merits: list[float]) -> bool:
         if self._settings.threshold is not None:
             return fmean(merits) >= self._sign * self._settings.threshold
-        if len(self._untrained) < _WINDOW:
+        if len(self._latest) < _WINDOW:
             return False
         floor = fmean(self._untrained)
         gain = fmean(self._latest) - floor

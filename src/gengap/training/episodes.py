@@ -115,7 +115,8 @@ class EpisodeStream:
         self._simulator.close()
 
     def _start(self, slot: int, point: Point | None = None) -> np.ndarray:
-        seed = training_seed(self._training.seed, self._stream, int(self._numbers[slot]))
+        number = self._training.first_episode + int(self._numbers[slot])
+        seed = training_seed(self._training.seed, self._stream, number)
         self._totals[slot] = self._lengths[slot] = 0
         self._points[slot] = point or self.draws.point(seed)
         return self._simulator.reset(slot, self._points[slot], seed)

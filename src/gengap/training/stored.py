@@ -27,6 +27,8 @@ SILENT_SECONDS = 60
 @dataclass(frozen=True, kw_only=True)
 class StoredTraining(Stored):
     training: Training
+    blocked: str | None = None
+    """Why the training is not known yet: it follows from an earlier run that the store lacks."""
 
     @classmethod
     def of(cls, training: Training, store: Store, folder: Path) -> Self:
@@ -35,6 +37,8 @@ class StoredTraining(Stored):
 
     @cached_property
     def key(self) -> str:
+        if self.blocked:
+            return "train/unknown"  # Nothing is ever stored under this key.
         return key_of("train", self.training, self.training.fingerprint)
 
     @property
@@ -61,9 +65,15 @@ class StoredTraining(Stored):
         return self.folder / ".tensorboard"
 
     def why_unusable(self, entry: Entry) -> str | None:
-        """Snapshots are not part of the key, so an entry may have more or fewer than are wanted."""
+        """What is kept is not part of the key, so an entry may have more or less than is wanted."""
         lacking = [name for name in self.training.policy_files if name not in entry.record.outputs]
+        facts = RunDirectory(entry.folder).read_facts() if self.training.keep_replay else {}
+        if facts.get("status") == "finished" and "replay" not in facts.get("kept", {}):
+            lacking.append("its replay")
         return f"it did not keep {lacking[0]}" if lacking else super().why_unusable(entry)
+
+    def why_lacking(self) -> str | None:
+        return self.blocked or super().why_lacking()
 
     def is_complete(self) -> bool:
         return True
@@ -107,9 +117,10 @@ class StoredTraining(Stored):
         return list(self.entries[0].record.outputs)
 
     def further_files(self) -> list[str]:
-        """All else that a trainer of the user's left."""
+        """The learner, or all else that a trainer of the user's left."""
         entry = self.finished
-        left = (str(x.relative_to(entry.path)) for x in entry.trainer.rglob("*") if x.is_file())
+        paths = (entry.learner, entry.replay, *entry.trainer.rglob("*"))
+        left = (str(path.relative_to(entry.path)) for path in paths if path.is_file())
         return sorted({*left} - {*self.files()})
 
     def publish(self) -> None:

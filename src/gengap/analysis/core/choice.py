@@ -78,7 +78,7 @@ def with_choices(evidence: Evidence, made: list[Choice]) -> Evidence:
         return pd.concat([others(frame), *renamed], ignore_index=True)
 
     frames = {}
-    for name in ("episodes", "transfer", "searches"):
+    for name in ("episodes", "transfer", "sources", "searches"):
         if (frame := getattr(evidence, name)) is not None:
             frames[name] = joined(frame, frame[step_of(frame) == np.inf])
     if (frame := evidence.snapshots) is not None:

@@ -49,6 +49,8 @@ def _of_seed(runs: Runs, seed: int, curves: pd.DataFrame) -> Iterator[Shortfall]
     """Each of the seed's learning curves is set beside the episodes that are most like its own."""
     played = runs.episodes[runs.episodes["seed"] == seed]
     by_instance = dict(list(played.groupby("instance", observed=True)["return"]))
+    if runs.train_on == "sources":  # A policy that fell short is simply not chosen to serve.
+        return
     if runs.train_on == "each":
         own = curves.groupby("instance") if "instance" in curves else ()
         pairs = [(curve, by_instance.get(instance)) for instance, curve in own]

@@ -7,11 +7,10 @@ from functools import cache, partial
 from gengap.files import write_text
 from gengap.pipeline.jobs.evaluate import Evaluate
 from gengap.pipeline.jobs.logs import log_error
-from gengap.pipeline.jobs.runs import RunJob
+from gengap.pipeline.jobs.runs import RunJob, await_results
 from gengap.pipeline.plan.packing import runs_sharing_a_library
 from gengap.pipeline.plan.runs import StoredRun, StoredStudy
 from gengap.processes import CrashError, apart, import_for_good
-from gengap.spec.agent import TrainedAgent
 from gengap.spec.run import Run
 from gengap.training.requeue import requeue_before_time_limit
 
@@ -20,12 +19,19 @@ log = logging.getLogger(__name__)
 
 class Train(RunJob):
     def make(self, threads: int, log_file: str) -> None:
-        stored, agent = StoredStudy(self.design), self.design.study.agents[self.pack.runs[0].agent]
-        assert isinstance(agent, TrainedAgent)
+        needed = self.design.needed_by("train", self.pack.runs)
+        stored = await_results(self.design, needed, self.latency_wait)
+        agent = self.design.trained(self.pack.runs[0].agent)
+        if sources := [stored[run] for run in self.pack.runs if run.k]:
+            for each in sources:
+                each.choice.complete()
+            stored = StoredStudy(self.design)
         due = [stored[run] for run in self.pack.runs if stored.why_lacking("train", run)]
         if not due:
             log.info("%s is already trained with these settings.", self.pack.path)
             return
+        for each in due:
+            each.check_start()
         interval = agent.checkpoint_seconds
         if self.submitted:
             limit = requeue_before_time_limit([each.policy for each in due if each.policy])

@@ -1,10 +1,11 @@
 """Choose what a video shows: the nominal instance beside the worst one."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
+from gengap.analysis.core.course import K, served
 from gengap.analysis.searched.answers import Answers
 from gengap.analysis.searched.played import PURPOSE, REPLAY
 from gengap.errors import GengapError
@@ -32,12 +33,14 @@ def write_worst_case(path: Path, family: Family, search: StoredSearch) -> None:
     write_video(path, world, panels, int(replays["episode_seed"][merits.idxmin()]))
 
 
-def write_comparison(path: Path, family: Family, runs: Iterable[StoredRun]) -> None:
-    """`runs` are those of one seed, which has several under `train_on: each`."""
+def write_comparison(path: Path, family: Family, runs: Sequence[StoredRun]) -> None:
+    """`runs` are those of one seed. Of several, each is shown where it is scored."""
     scores, players = {}, {}
+    sources = served(runs[-1].played_by_sources()) if runs[-1].run.k else None
     for each in runs:
         job = each.episodes.job.only(each.run.instance)
-        means = each.episodes.read().groupby("instance")["return"].mean(skipna=False).dropna()
+        played = each.episodes.read() if sources is None else sources[sources[K] == each.run.k]
+        means = played.groupby("instance")["return"].mean(skipna=False).dropna()
         for instance in means.index.intersection(list(job.instances)):
             scores[instance], players[instance] = means[instance], job
     if family.nominal not in scores:

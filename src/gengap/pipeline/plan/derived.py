@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from gengap.evaluation.stored import FILE as EPISODES
+from gengap.evaluation.stored_choice import TRIALS
 from gengap.evaluation.stored_search import FILE as SEARCH
 from gengap.migrations.runs import unrecorded_outputs
 from gengap.pipeline.plan.design import Design
@@ -107,6 +108,7 @@ class DerivedFiles:
             "transfer.parquet": study.evaluation.transfer,
             "searches.parquet": study.explore,
             "snapshots.parquet": self.scope.snapshots,
+            "sources.parquet": self.scope.sources,
         }
         evidence = (SCOPE, *(file for file, wanted in gathered.items() if wanted))
         figures = self._named("figures/", "")
@@ -173,7 +175,8 @@ class DerivedFiles:
 
     def _played(self) -> dict[str, list[Run]]:
         design = self.design
-        files = {EPISODES: design.runs, SEARCH: design.searched_runs}
+        sources = [run for run in design.runs if run.k]
+        files = {EPISODES: design.runs, SEARCH: design.searched_runs, TRIALS: sources}
         for (_, name), runs in design.groups.items():
             if steps := getattr(design.study.agents[name], "earlier_steps", ()):
                 for file in ("run.json", *map(snapshot_file, steps)):

@@ -1,11 +1,11 @@
 """A study with its families spelled out: the runs, and what each job is given."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
 
 from gengap.errors import GengapError, unknown
-from gengap.spec.agent import PolicySource, TrainedAgent
+from gengap.spec.agent import NO_REPLAY, PolicySource, TrainedAgent
 from gengap.spec.family import Family
 from gengap.spec.job import Evaluation, Training
 from gengap.spec.measure import TERMINATED
@@ -14,6 +14,7 @@ from gengap.spec.run import MAX_RUNS, Layout, Run
 from gengap.spec.search import Search
 from gengap.spec.simulators import Effort
 from gengap.spec.split import TEST, VALIDATION
+from gengap.spec.world import WorldSpec
 from gengap.store.places import name_of
 from gengap.store.reads import Files
 from gengap.study.schema import Study
@@ -41,6 +42,9 @@ class Design:
         study.analysis.check(families, study.reported_agents(), self.recorded)
         for task in study.tasks:
             self._check_split(task)
+            for agent in study.agents_on(task):
+                self._check_start(task, agent)
+                self._check_sources(task, agent)
             try:
                 if study.explore:
                     study.explore.check(families[task], self.recorded)
@@ -73,6 +77,28 @@ class Design:
                     f"agents.{name}: train_on: each would train on the test instances of {task}, "
                     "which its split keeps from all training: give the agent a task without a split"
                 )
+
+    def _check_start(self, task: str, name: str) -> None:
+        if not (parent := self.parent(run := Run(task, name, self.study.seeds[0]))):
+            return
+        agent, other = self.trained(name), self.trained(parent.agent)
+        try:
+            agent.check_parent(other)
+            worlds = self.training(run).world, self.training(parent).world
+            check_same_steps(*worlds, replay=agent.takes_replay(other))
+        except GengapError as error:
+            raise GengapError(
+                f"{name} on {task} cannot start from {parent.agent} on {parent.task}: {error}"
+            ) from None
+
+    def _check_sources(self, task: str, name: str) -> None:
+        wanted = getattr(self.study.agents[name], "sources", None)
+        if wanted and wanted > (count := len(self.candidates(task, name))):
+            kind = "validation instances" if self.families[task].validation else "instances"
+            raise GengapError(
+                f"agents.{name}.sources: {wanted} are too many, since it runs on {count} {kind} "
+                f"of {task}"
+            )
 
     def _check_record(self) -> None:
         reported = {key for family in self.families.values() for key in family.reported}
@@ -133,8 +159,51 @@ class Design:
         return isinstance(self.study.agents[run.agent], TrainedAgent)
 
     def is_searched(self, run: Run) -> bool:
-        """A policy of `train_on: each` is meant for one instance, and is not searched."""
-        return bool(self.study.explore) and run.instance is None
+        """A policy that is meant for some instances only is not searched."""
+        return bool(self.study.explore) and run.is_alone
+
+    def trained(self, name: str) -> TrainedAgent:
+        if not isinstance(agent := self.study.agents[name], TrainedAgent):
+            raise GengapError(f"the agent {name!r} is not trained by this study")
+        return agent
+
+    def parent(self, run: Run) -> Run | None:
+        """The run whose learner this one starts from."""
+        group = self.study.parent_of(run.task, run.agent)
+        return Run(*group, run.seed) if group else None
+
+    def carried(self, run: Run) -> int:
+        """The most transitions that the run takes over from its parent."""
+        if not (parent := self.parent(run)):
+            return 0
+        agent = self.trained(parent.agent)
+        return (agent.steps + self.carried(parent)) * self.trained(run.agent).takes_replay(agent)
+
+    def previous(self, run: Run) -> Run | None:
+        """The source before this one."""
+        return run._replace(k=run.k - 1) if run.k and run.k > 1 else None
+
+    def before(self, stage: Stage, run: Run) -> list[tuple[Stage, Run]]:
+        """The results that must be in the store before this stage of the run can begin."""
+        if stage != "train":
+            return [("train", run)] if self.is_trained(run) else []
+        earlier: dict[Stage, Run | None] = {
+            "train": self.parent(run),
+            "evaluate": self.previous(run),
+        }
+        return [(stage, each) for stage, each in earlier.items() if each]
+
+    def needed_by(self, stage: Stage, runs: Iterable[Run]) -> dict[Stage, list[Run]]:
+        """What is `before` any of these runs, by stage."""
+        needed: dict[Stage, list[Run]] = {}
+        for earlier, run in dict.fromkeys(x for own in runs for x in self.before(stage, own)):
+            needed.setdefault(earlier, []).append(run)
+        return needed
+
+    def turn(self, run: Run) -> int:
+        """How many trainings, one after the other, come before the run's."""
+        parent = self.parent(run)
+        return (1 + self.turn(parent) if parent else 0) + (run.k or 1) - 1
 
     def has_stage(self, stage: Stage, run: Run) -> bool:
         if stage == "train":
@@ -149,15 +218,21 @@ class Design:
         for task in self.study.tasks:
             for agent in self.study.agents_on(task):
                 each = getattr(self.study.agents[agent], "train_on", None) == "each"
-                for seed in self.study.seeds:
-                    for instance in self.instances(task, agent) if each else [None]:
-                        yield Run(task, agent, seed, instance)
+                sources = getattr(self.study.agents[agent], "sources", None)
+                for k in range(1, sources + 1) if sources else [None]:
+                    for seed in self.study.seeds:
+                        for instance in self.instances(task, agent) if each else [None]:
+                            yield Run(task, agent, seed, instance, k)
 
     def instances(self, task: str, agent: str) -> list[int]:
         """The instances on which the agent gets a score."""
         family = self.families[task]
         budgeted = family.planned and self.study.agents[agent].budget
         return sorted(family.planned if budgeted else family.points)
+
+    def candidates(self, task: str, agent: str) -> list[int]:
+        """The instances that may become its sources, and whose scores its choices may see."""
+        return self.families[task].open_to_choice(self.instances(task, agent))
 
     def evaluated_instances(self, run: Run) -> list[int]:
         if run.instance is None or self.study.evaluation.transfer:
@@ -169,10 +244,11 @@ class Design:
         return sum(map(self.episodes_of, self.runs))
 
     def episodes_of(self, run: Run) -> int:
-        """How many episodes the run's evaluation plays, with those of its snapshots."""
+        """How many episodes the run's evaluation plays, with those for snapshots and choices."""
         earlier = getattr(self.study.agents[run.agent], "earlier_steps", ())
         instances = len(self.evaluated_instances(run))
         instances += len(earlier) * (instances if run.instance is None else 1)
+        instances += len(self.candidates(run.task, run.agent)) if run.k else 0
         return instances * self.study.evaluation.episodes
 
     def run(self, task: str, agent: str, run: str) -> Run:
@@ -192,10 +268,8 @@ class Design:
         return Design, (self.study, self.families, self._tried)
 
     def training(self, run: Run) -> Training:
-        family, agent = self.families[run.task], self.study.agents[run.agent]
-        if not isinstance(agent, TrainedAgent):
-            raise GengapError(f"the agent {run.agent!r} is not trained by this study")
-        training = family.training(agent, run.seed, run.instance)
+        """Without what earlier runs decide, which `StoredRun` fills in."""
+        training = self.families[run.task].training(self.trained(run.agent), run.seed, run.instance)
         return training.model_copy(update={"depends_on": self._depends_on(run)})
 
     def evaluation(self, run: Run) -> Evaluation:
@@ -216,7 +290,7 @@ class Design:
         )
 
     def search(self, run: Run) -> Search:
-        if not (settings := self.study.explore) or run.instance is not None:
+        if not (settings := self.study.explore) or not run.is_alone:
             raise GengapError(f"the study does not search {run.path}: see the key `explore`")
         return Search.of(self.evaluation(run), self.families[run.task], settings)
 
@@ -238,3 +312,14 @@ class Design:
 
     def _depends_on(self, run: Run) -> tuple[str, ...]:
         return self.study.depends_on(run.task, run.agent, run.seed)
+
+
+def check_same_steps(own: WorldSpec, parent: WorldSpec, replay: bool) -> None:
+    """Refuse to move a learner, or its `replay`, to where a step means something else."""
+    tasks = [(x.kind, x.name, x.arguments, x.robot) for x in (own, parent)]
+    if replay and tasks[0] != tasks[1]:
+        raise GengapError(f"its replay has the rewards of another task or arguments: {NO_REPLAY}")
+    if own.observe != parent.observe:
+        raise GengapError("the two differ in `observe`, or in the ranges of its context")
+    if own.repeat != parent.repeat:
+        raise GengapError(f"it has action_repeat {parent.repeat}, and not {own.repeat}")

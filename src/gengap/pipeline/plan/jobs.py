@@ -45,7 +45,8 @@ class JobPlan:
         self.packer = Packer(design, self._is_due, self.site.room, self.site.gpu_cores)
         self._changes = _Changes(CACHE / design.study.name / "changes.txt", self._outputs)
         self._named: dict[tuple[str, str, str], Pack] = {}
-        self._served: dict[tuple[Stage, str, str], dict[Run, Pack]] = {}
+        self._served: dict[tuple[Stage, str, str, int | None], dict[Run, Pack]] = {}
+        self._due: dict[tuple[Stage, Run], bool] = {}
         self._finished: set[tuple[Stage, Pack]] = set()
 
     @cached_property
@@ -75,11 +76,15 @@ class JobPlan:
         """The inputs of the job that serves these runs."""
         if not self.head.decides:
             return []
-        before = [] if stage == "train" else self.manifests("train", pack.runs)
+        earlier = self.design.needed_by(stage, pack.runs).items()
+        before = [path for each, runs in earlier for path in self.manifests(each, runs)]
         problem: str | None = "the store has it"
         if not self._job_of(stage, pack.runs[0]):
             problem = self.stored.why_lacking(stage, pack.runs[0]) or "it is forced"
             self._withdraw_forced(stage, pack)
+            for run in pack.runs if stage == "train" else ():
+                if (parent := self.design.parent(run)) and not self._is_due("train", parent):
+                    self.stored[run].check_start()
         elif (stage, pack) in self._finished:
             problem = None
         return [self._changes.input_for(f"{stage} {pack.path}", problem), *before]
@@ -110,46 +115,49 @@ class JobPlan:
 
     def _job_of(self, stage: Stage, run: Run) -> Pack | None:
         """The finished or restoring job that serves the run. None if it is due."""
-        if (key := (stage, run.task, run.agent)) not in self._served:
+        if (key := (stage, run.task, run.agent, run.k)) not in self._served:
             self._served[key] = {} if self.stored.is_new else self._serve(*key)
         return self._served[key].get(run)
 
-    def _serve(self, stage: Stage, task: str, agent: str) -> dict[Run, Pack]:
-        group = [
-            run for run in self.design.groups[task, agent] if self.design.has_stage(stage, run)
-        ]
+    def _serve(self, stage: Stage, task: str, agent: str, k: int | None) -> dict[Run, Pack]:
+        runs = self.design.groups[task, agent]
+        group = [run for run in runs if run.k == k and self.design.has_stage(stage, run)]
         waiting = dict.fromkeys(run for run in group if not self._is_due(stage, run))
         served: dict[Run, Pack] = {}
-        for pack in manifests.finished_packs(self.stored, stage, task, agent):
-            if all(run in waiting and run not in served for run in pack.runs) and (
-                stage == "train" or self._follows_its_trainings(stage, pack)
-            ):
+        for pack in manifests.finished_packs(self.stored, stage, task, agent, waiting):
+            if served.keys().isdisjoint(pack.runs) and self._follows_its_inputs(stage, pack):
                 served |= dict.fromkeys(pack.runs, pack)
                 self._finished.add((stage, pack))
         for runs in in_reach(self.design, [run for run in waiting if run not in served]):
             served |= dict.fromkeys(runs, Pack.of(self.design, runs))
         return served
 
-    def _follows_its_trainings(self, stage: Stage, pack: Pack) -> bool:
-        """Whether its manifest is newer than those of its trainings, which are finished. Otherwise
+    def _follows_its_inputs(self, stage: Stage, pack: Pack) -> bool:
+        """Whether its manifest is newer than those of earlier jobs, which are finished. Otherwise
         Snakemake would queue the job again, where `restore` does the same on the head."""
 
         def written(stage: Stage, pack: Pack) -> int:
             return Path(manifests.path_of(self.root, stage, pack.path)).stat().st_mtime_ns
 
-        trainings = {self._job_of("train", run) for run in pack.runs if self.design.is_trained(run)}
+        needed = self.design.needed_by(stage, pack.runs).items()
+        jobs = {(earlier, self._job_of(earlier, run)) for earlier, runs in needed for run in runs}
         return all(
-            each
-            and ("train", each) in self._finished
-            and written("train", each) <= written(stage, pack)
-            for each in trainings
+            job
+            and (earlier, job) in self._finished
+            and written(earlier, job) <= written(stage, pack)
+            for earlier, job in jobs
         )
 
     def _is_due(self, stage: Stage, run: Run) -> bool:
         if not self.design.has_stage(stage, run):
             return False
-        forced = self._is_forced(stage, run) or self._is_forced("train", run)
-        return forced or bool(self.stored.why_lacking(stage, run))
+        if (stage, run) not in self._due:
+            self._due[stage, run] = (
+                bool(self.stored.why_lacking(stage, run))
+                or self._is_forced(stage, run)
+                or any(self._is_due(*earlier) for earlier in self.design.before(stage, run))
+            )
+        return self._due[stage, run]
 
     def _is_forced(self, stage: Stage, run: Run) -> bool:
         forced = (stage, None) in self._forced or (stage, run) in self._forced
@@ -173,8 +181,7 @@ class JobPlan:
         for run in pack.runs if self._forced and self.head.executes else ():
             if self._is_forced(stage, run) and not self.stored.why_lacking("train", run):
                 self._refuse_if_running("force runs")
-                for result in self.stored[run].results(stage):
-                    result.withdraw("forced")
+                self.stored[run].withdraw(stage, "forced")
 
     def _refuse_if_running(self, action: str) -> None:
         """Snakemake looks at its locks only after it has asked for the inputs."""

@@ -5,7 +5,7 @@ a manifest as it likes: the results are in the store, and `restore` writes the m
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 from gengap.errors import GengapError
@@ -14,6 +14,7 @@ from gengap.pipeline.plan.packing import Pack
 from gengap.pipeline.plan.runs import StoredStudy
 from gengap.spec.fields import fingerprint
 from gengap.spec.revisions import Stage
+from gengap.spec.run import Run
 from gengap.store.entries import STORE
 
 FORMAT = 1
@@ -53,8 +54,10 @@ def publish(stored: StoredStudy, stage: Stage, pack: Pack) -> None:
         write_json(path_of(stored.root, stage, each.path), content(stored, stage, each))
 
 
-def finished_packs(stored: StoredStudy, stage: Stage, task: str, agent: str) -> Iterator[Pack]:
-    """The jobs of this task and agent whose manifests still hold."""
+def finished_packs(
+    stored: StoredStudy, stage: Stage, task: str, agent: str, among: Container[Run] | None = None
+) -> Iterator[Pack]:
+    """The jobs of this task and agent whose manifests still hold, and whose runs are `among`."""
     folder = folder_of(stored.root) / stage / task / agent
     for path in sorted(folder.rglob("*.json")):
         name = path.relative_to(folder).with_suffix("")
@@ -63,5 +66,6 @@ def finished_packs(stored: StoredStudy, stage: Stage, task: str, agent: str) -> 
             listed = json.loads(path.read_bytes())
         except (GengapError, TypeError, ValueError):
             continue  # Its runs have left the study, or it is damaged.
-        if listed and listed == content(stored, stage, pack):
+        wanted = among is None or all(run in among for run in pack.runs)
+        if wanted and listed and listed == content(stored, stage, pack):
             yield pack

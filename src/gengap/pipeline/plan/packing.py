@@ -157,9 +157,12 @@ class Packer:
         if stage != "train":
             self.packs("train", due)
         stretches = list(self._stretches(stage, [run for run in due if run not in assigned]))
-        seconds = sum(self.needs(stage, stretch).seconds for stretch in stretches)
+        seconds: dict[int, float] = defaultdict(float)  # Only jobs of one turn run side by side.
         for stretch in stretches:
-            count = ceil(len(stretch) / self._size(stage, stretch, seconds))
+            seconds[self.design.turn(stretch[0])] += self.needs(stage, stretch).seconds
+        for stretch in stretches:
+            size = self._size(stage, stretch, seconds[self.design.turn(stretch[0])])
+            count = ceil(len(stretch) / size)
             for number in range(count):
                 start, end = (len(stretch) * n // count for n in (number, number + 1))
                 pack = Pack.of(self.design, stretch[start:end])
@@ -203,7 +206,8 @@ class Packer:
         run, study, effort = runs[0], self.design.study, effort or self.effort
         agent, threads = study.agents[run.agent], self.threads(stage, runs)
         if stage == "train" and isinstance(agent, TrainedAgent):
-            return resources.training(self._trained(agent, runs, effort), agent, attempt, threads)
+            counts, carried = self._trained(agent, runs, effort), self.design.carried(run)
+            return resources.training(counts, agent, attempt, threads, carried)
         task = effort(run.task)
         if stage == "explore" and study.explore:
             return resources.search(task, study.explore, attempt, threads)
@@ -253,7 +257,7 @@ class Packer:
         that one failure holds up no other job's runs."""
         trainings, alike = self._packs["train"] if stage == "evaluate" else {}, defaultdict(list)
         for run in sorted(runs, key=self.design.positions.__getitem__):
-            alike[run.task, run.agent, trainings.get(run)].append(run)
+            alike[run.task, run.agent, run.k, trainings.get(run)].append(run)
         for some in alike.values():
             yield from in_reach(self.design, some)
 

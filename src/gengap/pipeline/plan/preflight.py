@@ -27,6 +27,7 @@ from gengap.spec import builtin
 from gengap.spec.agent import OutsideAgent, TrainedAgent
 from gengap.spec.algorithms import DQN
 from gengap.spec.family import Family
+from gengap.spec.world import WorldSpec
 from gengap.store import reads
 from gengap.study import Study
 from gengap.study.schema import Budget
@@ -93,6 +94,10 @@ def _try_agent(study: Study, family: Family, task: str, name: str, seed: int) ->
         if agent.trainer:
             _check_trainer(agent.trainer, training.trainer_keywords())
         _check_learner(agent, family, build_world(training.world))
+        if parent := study.parent_of(task, name):
+            home = family if parent[0] == task else build_family(study.definition(parent[0]))[1]
+            with blame(f"it cannot start from {parent[1]} on {parent[0]}"):
+                check_same_spaces(family.world_for(agent), home.world_for(study.agents[parent[1]]))
         return []
     source = agent.source(task, seed)
     reads.note_named(source.stated())
@@ -110,6 +115,18 @@ def _try_agent(study: Study, family: Family, task: str, name: str, seed: int) ->
         "overshooting": unclipped and overshoots(world, fitted(loaded, world, source), nominal),
     }
     return [mend for mend, concerns in mends.items() if concerns]
+
+
+def check_same_spaces(own: WorldSpec, parent: WorldSpec) -> None:
+    """The bounds of observations mean nothing to a network, and may differ."""
+    (size, actions), (its_size, its_actions) = (
+        (flatdim(world.observation_space), world.action_space)
+        for world in map(build_world, (own, parent))
+    )
+    if size != its_size:
+        raise GengapError(f"its observations have {its_size} numbers, and not {size}")
+    if actions != its_actions:
+        raise GengapError(f"its actions are {its_actions}, and not {actions}")
 
 
 def check_policy(policy: Policy, agent: OutsideAgent, family: Family) -> None:

@@ -132,13 +132,18 @@ def _known(study: Study, task: str) -> Trial | None:
 
 def _is_routine(study: Study, task: str) -> bool:
     agents = [study.agents[name] for name in study.agents_on(task)]
-    return not (task in study.families or study.budget) and all(
+    moved = any(other != task for other, _ in _parents(study, task))
+    return not (task in study.families or study.budget or moved) and all(
         isinstance(agent, TrainedAgent)
         and not agent.trainer
         and "continuous" in ALGORITHMS[agent.algorithm].actions
         and not (agent.arguments or agent.ranges or agent.depends_on)
         for agent in agents
     )
+
+
+def _parents(study: Study, task: str) -> list[tuple[str, str]]:
+    return [x for name in study.agents_on(task) if (x := study.parent_of(task, name))]
 
 
 def _file(study: Study, task: str) -> Path:
@@ -150,5 +155,6 @@ def _file(study: Study, task: str) -> Path:
         study.definition(task).model_dump_json(),  # the order of parameters numbers the instances
         study.budget and study.budget.plain(),
         {name: study.agents[name].plain() for name in study.agents_on(task)},
+        [(study.definition(x).plain(), study.agents[y].plain()) for x, y in _parents(study, task)],
     ]
     return CACHE / f"{fingerprint(settings)}.json"

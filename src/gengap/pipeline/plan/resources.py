@@ -58,6 +58,8 @@ _POLICY_SECONDS = 5e-6
 """For one step of an evaluation, besides the simulator's."""
 _RUN_FILES_MB = 0.012
 _EPISODE_MB = 1.2e-5
+_KEPT = 20
+"""A kept learner with its copy, in policies: up to three networks, and two moments of each."""
 _FORK_MB = 100
 _CUDA_MB = 1000
 _GPU_LAYER_SECONDS, _GPU_MULTIPLICATION_SECONDS = 1.6e-5, 7e-14
@@ -68,10 +70,15 @@ Runs = Sequence[tuple[Effort, int]]
 """The tasks of a job, each with its number of runs."""
 
 
-def training(runs: Runs, learner: Learner, attempt: int = 1, threads: int = 1) -> Needs:
-    """On a GPU all the runs are in memory at once. Without one, native runs share out the cores."""
+def training(
+    runs: Runs, learner: Learner, attempt: int = 1, threads: int = 1, carried: int = 0
+) -> Needs:
+    """On a GPU all the runs are in memory at once. Without one, native runs share out the cores.
+
+    `carried` is how many transitions each run takes over from its parent.
+    """
     engine, settings = _engine(learner), learner.hyperparameters
-    every = [run for task, count in runs for run in count * [_Run.of(task, learner)]]
+    every = [run for task, count in runs for run in count * [_Run.of(task, learner, carried)]]
     is_native, cores = learner.engine == "native", max(1, min(threads, len(every)))
     job_mb = sum(nlargest(cores, (run.passing_mb for run in every))) + (cores - 1) * _FORK_MB
     if not is_native and threads > 1:
@@ -88,7 +95,8 @@ def training(runs: Runs, learner: Learner, attempt: int = 1, threads: int = 1) -
         *_request(mem_mb, on_cores, attempt),
         seconds=engine.start_seconds + sum(work),
         used_mb=engine.used_mb + job_mb + sum(at_once) + len(at_once) * envs_mb,
-        disk_mb=sum(_RUN_FILES_MB + policies * run.policy_mb for run in every),
+        disk_mb=sum(_RUN_FILES_MB + (policies + _KEPT) * run.policy_mb for run in every)
+        + sum(held) * 2 * getattr(learner, "keep_replay", False),
         checkpoint_mb=2 * sum(at_once),
         card_mb=_CUDA_MB + sum(held),
         card_seconds=min(on_cores, _OnGpu.of(runs, learner).seconds(threads))
@@ -110,14 +118,16 @@ class _Run(NamedTuple):
     policy_mb: float
 
     @classmethod
-    def of(cls, task: Effort, learner: Learner) -> "_Run":
+    def of(cls, task: Effort, learner: Learner, carried: int) -> "_Run":
         engine, settings = _engine(learner), learner.hyperparameters
         weights = _weights(task, settings)
         multiplications = settings.batch_size * weights
         one_pass = engine.pass_seconds + multiplications * engine.multiplication_seconds
         step = task.step_seconds + engine.step_seconds / settings.envs
         seconds = _RUN_SECONDS + learner.steps * step + _passes(learner) * one_pass
-        return cls(seconds, *(4 * x / 1e6 for x in (*_training_numbers(task, learner), weights)))
+        return cls(
+            seconds, *(4 * x / 1e6 for x in (*_training_numbers(task, learner, carried), weights))
+        )
 
 
 class _OnGpu(NamedTuple):
@@ -203,7 +213,7 @@ def _weights(task: Effort, settings: Hyperparameters) -> int:
     return sum(a * b for a, b in pairwise(widths))
 
 
-def _training_numbers(task: Effort, learner: Learner) -> tuple[int, int]:
+def _training_numbers(task: Effort, learner: Learner, carried: int) -> tuple[int, int]:
     """The numbers that each run holds throughout, and those that one run at a time needs besides:
     while its update is recorded, its rollout assessed, or its checkpoint written or read."""
     settings = learner.hyperparameters
@@ -212,7 +222,7 @@ def _training_numbers(task: Effort, learner: Learner) -> tuple[int, int]:
     update = 32 * _weights(task, settings) + 8 * settings.batch_size * activations
     held, passing = update, 4 * update
     if isinstance(settings, OffPolicy):
-        replay = min(learner.steps, settings.buffer_size) * transition
+        replay = min(carried + learner.steps, settings.buffer_size) * transition
         held, passing = held + replay, passing + 3 * replay
     if isinstance(settings, PPO):
         rollout = min(learner.steps, settings.rollout_steps)

@@ -27,7 +27,13 @@ def scope_of(design: Design) -> Scope:
         snapshots={
             name: (*agent.earlier_steps, agent.steps)
             for name, agent in study.agents.items()
-            if isinstance(agent, TrainedAgent) and agent.snapshots
+            if isinstance(agent, TrainedAgent) and (agent.snapshots or agent.earlier_steps)
+        },
+        sources={name: k for name, x in study.agents.items() if (k := getattr(x, "sources", 0))},
+        parents={
+            name: parents
+            for name in study.agents
+            if (parents := {x: y for x in study.tasks_of(name) if (y := study.parent_of(x, name))})
         },
         sweeps=study.sweeps(),
         selected=tuple(study.selected()),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from gengap.analysis.core.course import OF_A_SOURCE, served
 from gengap.evaluation.table import described, empty_table
 from gengap.pipeline.plan.runs import StoredStudy
 from gengap.pipeline.plan.scope import scope_of
@@ -40,7 +41,13 @@ def finished_evidence(stored: StoredStudy) -> Evidence:
     design, scope = stored.design, scope_of(stored.design)
     missing = dict.fromkeys(run[:3] for run in design.runs if stored.why_lacking("evaluate", run))
     runs = [run for run in design.runs if run[:3] not in missing]
-    episodes, transfer = collect({run: stored[run].episodes.read() for run in runs}, scope)
+    tables = {run: stored[run].episodes.read() for run in runs if not run.k}
+    last = [run for run in runs if run.k and run.k == scope.sources[run.agent]]
+    sources = {run: stored[run].played_by_sources() for run in last}
+    tables |= {run: served(table).drop(columns=OF_A_SOURCE) for run, table in sources.items()}
+    episodes, transfer = collect(tables, scope)
+    played = [described(table, scope.families[run.task]) for run, table in sources.items()]
+    none = empty_table().assign(source_number=0, trained_on=0, takes_over=False)
     searched = [run for run in design.searched_runs if not stored.why_lacking("explore", run)]
     searches = [stored[run].search.read() for run in searched]
     return Evidence(
@@ -49,6 +56,7 @@ def finished_evidence(stored: StoredStudy) -> Evidence:
         list(missing),
         transfer,
         snapshots=_snapshots(stored, runs) if scope.snapshots else None,
+        sources=pd.concat(played or [none], ignore_index=True) if scope.sources else None,
         searches=pd.concat(searches, ignore_index=True) if searches else None,
     )
 

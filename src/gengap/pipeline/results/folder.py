@@ -164,7 +164,7 @@ def read_evidence(home: Path) -> Evidence:
     scope = read_scope(home / SCOPE)
     frames = {name: read_episodes(home / x) for name, x in FRAMES.items() if (home / x).exists()}
     if "curves" not in frames:  # A study has them in its runs' folders, which a copy may lack.
-        runs = _trained_runs(frames["episodes"], scope.train_on)
+        runs = _trained_runs(frames["episodes"], scope)
         frames["curves"] = read_curves((run, home / "runs" / run.path) for run in runs)
         scope = scope.model_copy(update={"curves": not frames["curves"].empty})
     return Evidence(scope, **frames)
@@ -186,11 +186,13 @@ def gathered_view(design: Design, *, evaluated: bool = True) -> View:
     return view_in(design.layout.root, analysis, design.study.style())
 
 
-def _trained_runs(episodes: pd.DataFrame, train_on: Mapping[str, str]) -> list[Run]:
+def _trained_runs(episodes: pd.DataFrame, scope: Scope) -> list[Run]:
+    train_on = scope.train_on
     cells = episodes[["task", "agent", "seed", "instance"]].drop_duplicates()
     runs = {
-        Run(task, agent, seed, instance if train_on[agent] == "each" else None)
+        Run(task, agent, seed, instance if train_on[agent] == "each" else None, k or None)
         for task, agent, seed, instance in cells.itertuples(index=False)
         if train_on[agent] != UNKNOWN
+        for k in (range(1, scope.sources[agent] + 1) if agent in scope.sources else [0])
     }
     return sorted(runs)

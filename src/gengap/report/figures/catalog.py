@@ -1,11 +1,20 @@
 """Every figure, by name."""
 
-from gengap.report.figures import curves, maps, parameters, searches, standings, training
+from gengap.report.figures import (
+    adaptation,
+    curves,
+    maps,
+    parameters,
+    searches,
+    sources,
+    standings,
+    training,
+)
 from gengap.report.figures.figure import DECLARED, Figure
 from gengap.spec.scope import Scope
 from gengap.spec.settings import AnalysisSettings
 
-_MODULES = (standings, searches, parameters, maps, training, curves)
+_MODULES = (standings, adaptation, sources, searches, parameters, maps, training, curves)
 """In the order of the report."""
 
 FIGURES = {

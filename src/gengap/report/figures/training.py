@@ -40,7 +40,7 @@ def snapshots(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
             plot.band(agent, steps, low, high, view.interval_name)
         every = rows[[name for names in _SCORES.values() for name in names]]
         plot.cover("y", every, within=view.possible_scores)
-        _steps_axis(plot)
+        steps_axis(plot)
 
     for about, columns in _SCORES.items():
         yield Panel(partial(draw, columns=columns), "agent steps", view.directed(view.score), about)
@@ -69,12 +69,12 @@ def adaptive_ranges(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
         plot.key("nominal value", **NOMINAL_LINE)
         plot.axes.update_datalim([(0, end) for end in view.family.span(name)])
         plot.axes.autoscale_view()
-        _steps_axis(plot)
+        steps_axis(plot)
 
     for name, own in rows.groupby("parameter", sort=False):
         yield Panel(partial(draw, name=name, rows=own), "agent steps")
 
 
-def _steps_axis(plot: Plot) -> None:
+def steps_axis(plot: Plot) -> None:
     plot.axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     plot.axes.set_xlim(left=0)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from gengap.report.findings import (
     breaks,
     caveats,
+    learning,
     preference,
     requirements,
     robots,
@@ -34,6 +35,7 @@ OF_A_TASK: Topics = {
     REQUIREMENTS: requirements.tally,
     PREFER: preference.on_task,
     "Held out and chosen": selection.on_choices,
+    "What training bought": learning.on_task,
     "Take care": caveats.screening,
     BREAKS: breaks.on_task,
     **OF_A_SEARCH,
@@ -48,6 +50,7 @@ OF_SEVERAL_TASKS: Topics = {
     REQUIREMENTS: requirements.tally,
     PREFER: preference.over_tasks,
     "Held out and chosen": selection.on_choices,
+    "What training bought": learning.over_tasks,
     "Take care": caveats.screening_over_tasks,
     BREAKS: breaks.over_tasks,
     PASSES: searches.over_tasks,

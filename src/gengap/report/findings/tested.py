@@ -11,6 +11,7 @@ from gengap.spec.scope import Scope
 _PROTOCOLS = {
     "nominal": "on the nominal instance",
     "each": "anew on each instance",
+    "sources": "on a few chosen instances, with a policy for each",
     "random": "on randomly drawn instances",
     "adaptive": "on ranges that widened as it coped",
 }

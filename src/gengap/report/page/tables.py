@@ -141,6 +141,13 @@ _COLUMNS: dict[str, tuple[str, Format]] = {
     "estimated": ("Estimate", _plain),
     "values": ("Values that are safe alone", _plain),
     "joint_values": ("Values that are safe all at once", _plain),
+    "start_from": ("Starts from", _agent),
+    "zero_shot": ("Before adapting", _score),
+    "final": ("After", _score),
+    "area": ("Mean over the steps", _score),
+    "target": ("Recovered at", _score),
+    "reached": ("Runs that reached it", _share),
+    "k": ("k", _plain),
 }
 _LEFT_OUT = {
     "requirements": ["reason", "r0"],  # The answer gives these.

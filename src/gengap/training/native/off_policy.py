@@ -32,7 +32,8 @@ class OffPolicyTrainer(NativeTrainer):
 
     def __init__(self, training: Training, population: Population) -> None:
         super().__init__(training, population)
-        capacity = min(self.settings.buffer_size, self.total_steps + self.stream.size)
+        capacity = training.replay_capacity(self.stream.size)
+        self._untrained = not training.start
         columns = 1 if self.discrete else self.actions
         self.replay = Replay(self.observations, columns, capacity, self.settings, self.device)
 
@@ -50,7 +51,7 @@ class OffPolicyTrainer(NativeTrainer):
 
     def train(self) -> Work[None]:
         if (warm_up := self.settings.learning_starts - self.steps) > 0:
-            self.observe((yield from self._collect(min(warm_up, _MOST_STEPS), random=True)))
+            self.observe((yield from self._collect(min(warm_up, _MOST_STEPS), self._untrained)))
             return
         steps = min(math.ceil(_UPDATES_PER_ROUND / self.settings.updates_per_step), _MOST_STEPS)
         observations: list[np.ndarray] = []

@@ -102,7 +102,8 @@ class RewardScale:
         self._largest = 0.0
 
     def add(self, reward: np.ndarray, terminated: np.ndarray) -> None:
-        returns = reward + self._gamma * self._returns
+        # A training that starts from this one may have another number of episodes.
+        returns = reward + self._gamma * np.resize(self._returns, len(reward))
         self._sums += len(returns), returns.sum(), (returns**2).sum()
         self._largest = max(self._largest, float(np.abs(returns).max()))
         self._returns = np.where(terminated, 0, returns)

@@ -67,7 +67,7 @@ class TrainingEnv(InstanceEnv):
         if self._training.adaptive:
             self._follower.read()
         # A resumed job starts further on in the series, and so repeats no episode.
-        number = self._maker.first_step + self._episodes
+        number = self._training.first_episode + self._maker.first_step + self._episodes
         self._episodes, self._total, self._faulty = self._episodes + 1, 0.0, False
         seed = training_seed(self._training.seed, self._series, number)
         return self._follower.draws.point(seed), seed

@@ -64,9 +64,8 @@ def _train(training: Training, folder: RunDirectory) -> dict[str, str]:
     with suppress(TypeError):  # a package under development may lie outside the working folder
         reads.note(inspect.getfile(inspect.unwrap(function)))
     make_env = MakeEnv(training, folder.path)
-    returned = function(
-        make_env, training.seed, learner.steps, folder.trainer, **training.trainer_keywords()
-    )
+    keywords = training.trainer_keywords(folder.parent)
+    returned = function(make_env, training.seed, learner.steps, folder.trainer, **keywords)
     return policy_files(returned, training, folder)
 
 

@@ -18,7 +18,7 @@ from gengap.spec.job import Training
 from gengap.spec.private import hide_in_message
 from gengap.store import reads
 from gengap.store.records import Record
-from gengap.training import attempt
+from gengap.training import attempt, kept
 from gengap.training.diverged import diverged_policy
 from gengap.training.engine import Episode, Machine
 from gengap.training.own import process
@@ -127,6 +127,8 @@ class Attempt(attempt.Attempt):
                 work.rename(old)
                 self.log.info("Starting afresh. The trainer's earlier files are now in %s.", old)
         work.mkdir(exist_ok=True)
+        if self.training.start:
+            kept.copy_files(self.training.start, self.folder.parent)
         self._read: reads.Files | None = None
         self.save()
         self.trainer.start(self.folder.path)
@@ -138,6 +140,10 @@ class Attempt(attempt.Attempt):
 
     def _keep_snapshots(self) -> None:
         """A trainer returns its snapshots when it ends."""
+
+    def _keep_learner(self) -> dict[str, Any]:
+        """The trainer's own files are its learner."""
+        return {}
 
     def save(self) -> None:
         """Keep the record of the trainer's folder up to date: the job may be killed at any time."""
@@ -164,6 +170,8 @@ class Attempt(attempt.Attempt):
             stated = TrainerFile.of(folder.path, stand_in, None, {}, {"diverged": self.divergence})
             texts = dict.fromkeys(self.training.policy_files, stated.model_dump_json(indent=2))
         files = {name for text in texts.values() for name in TrainerFile.parse(text).files}
+        if not any(Path(name).is_relative_to(folder.parent.name) for name in files):
+            shutil.rmtree(folder.parent, ignore_errors=True)
         return {name: text.encode() for name, text in texts.items()}, sorted(files)
 
 

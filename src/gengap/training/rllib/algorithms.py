@@ -186,12 +186,12 @@ class OffPolicy(FlatAlgorithm):
         }
 
     def make_replay(self, config: Any) -> UniformReplay:
-        buffer, learner = config.replay_buffer_config, config.env_config["training"].learner
+        buffer, training = config.replay_buffer_config, config.env_config["training"]
         arguments = (
             config.observation_space.shape[0],
             (config.action_space.shape or (1,))[0],
-            min(buffer["capacity"], learner.steps + sum(config.env_config["slots"])),
-            learner.hyperparameters,
+            training.replay_capacity(sum(config.env_config["slots"])),
+            training.learner.hyperparameters,
             config.learner_config_dict["device"],
         )
         if buffer["type"] == "PrioritizedEpisodeReplayBuffer":
@@ -205,8 +205,9 @@ class OffPolicy(FlatAlgorithm):
         length = min(_STEPS, warm_up if warm_up > 0 else _UPDATES / settings.updates_per_step)
         stride = length if warm_up > 0 else self.config.env_config["fragment"] * self.slots
         end, observations = min(self.steps + length, self.total_steps), []
+        random_until = 0 if self.config.env_config["training"].start else settings.learning_starts
         while self.steps < end:
-            fragment = self.collect(stride, random_until=settings.learning_starts)
+            fragment = self.collect(stride, random_until)
             for step in zip(*fragment[:-1], strict=True):
                 replay.add(*step)
             observations.append(fragment.observation)
