@@ -94,7 +94,8 @@ class Sources:
         reach, free = self._reach(sources), np.delete(np.arange(len(weights)), sources)
         options = free[_some(len(free), _MOST_OPTIONS)]
         left = [np.minimum(reach, self._distances(self._points[x])) @ weights for x in options]
-        return self.candidates.tolist()[options[np.argmin(np.float32(left))]]  # Ties survive.
+        # In single precision, a tie goes to the first option however the sums were rounded.
+        return self.candidates.tolist()[options[np.array(left, np.float32).argmin()]]
 
     def _reach(self, sources: np.ndarray) -> np.ndarray:
         """Each candidate's distance to the nearest source."""

@@ -185,7 +185,7 @@ class Family(Section):
             avoided=self._avoided(agent),
             adaptive=self._curriculum(agent) if agent.train_on == "adaptive" else None,
             learner=agent.learner(),
-            start=agent.start_from and Start(),
+            start=Start() if agent.start_from else None,
             # The policy of step 0 is the parent's, if there is one.
             snapshots=tuple(step for step in agent.earlier_steps if step or not agent.start_from),
             keep_replay=agent.keep_replay,

@@ -68,4 +68,5 @@ def as_agents(
         missing=[*evidence.missing, *missing],
     )
     field = Analysis(joined, analysis.settings).field
-    return {(x.task, *aliases[x.agent]): x for x in field if x.agent in aliases}
+    further = ((runs, *aliases[runs.agent]) for runs in field if runs.agent in aliases)
+    return {(runs.task, agent, value): runs for runs, agent, value in further}

@@ -120,8 +120,8 @@ class JobPlan:
         return self._served[key].get(run)
 
     def _serve(self, stage: Stage, task: str, agent: str, k: int | None) -> dict[Run, Pack]:
-        runs = self.design.groups[task, agent]
-        group = [run for run in runs if run.k == k and self.design.has_stage(stage, run)]
+        every = self.design.groups[task, agent]
+        group = [run for run in every if run.k == k and self.design.has_stage(stage, run)]
         waiting = dict.fromkeys(run for run in group if not self._is_due(stage, run))
         served: dict[Run, Pack] = {}
         for pack in manifests.finished_packs(self.stored, stage, task, agent, waiting):

@@ -61,7 +61,7 @@ def servers(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
         tips = (f"source {x.k} serves {view.instance(x.instance)}" for x in own.itertuples())
         plot.curve(agent, served, own["k"], tips, ls="")
         trained = np.unique(np.column_stack([source, own["k"]]), axis=0)
-        plot.axes.plot(*trained.T, color=GREY, ms=9, **HOLLOW | {"mfc": "none"})
+        plot.axes.plot(*trained.T, "o", color=GREY, ms=9, mfc="none")
         plot.key("trained here", **HOLLOW)
         plot.parameter_axis("x", name)
         plot.axes.yaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
