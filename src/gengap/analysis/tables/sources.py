@@ -96,14 +96,16 @@ def sources_by_k_table(analysis: Analysis) -> pd.DataFrame:
 def servers_table(analysis: Analysis) -> pd.DataFrame:
     """`weight` is the instance's share of the score: under a budget it stands in for others."""
     played, blocks = _played(analysis), []
-    for runs in analysis.field:
-        own = played[(played["task"] == runs.task) & (played["agent"] == runs.agent)]
-        if len(own):
+    for (task, agent, k), runs in analysis.once(with_the_first).items():
+        if k == analysis.scope.sources[agent]:
+            own = played[(played["task"] == task) & (played["agent"] == agent)]
             own = (
                 served(own).drop_duplicates(["seed", "instance"]).sort_values(["seed", "instance"])
             )
             weights = runs.family.p if runs.weights is None else runs.weights
             places = runs.family.instances.index.get_indexer(own["instance"])
             columns = {name: own[name].to_numpy() for name in ("seed", "instance", "trained_on")}
-            blocks.append(runs.rows(**columns, k=own[K].to_numpy(), weight=weights[places]))
+            blocks.append(
+                runs.rows(**columns, agent=agent, k=own[K].to_numpy(), weight=weights[places])
+            )
     return stack(blocks, "task agent seed instance k trained_on weight estimated")

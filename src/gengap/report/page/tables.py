@@ -147,7 +147,7 @@ _COLUMNS: dict[str, tuple[str, Format]] = {
     "area": ("Mean over the steps", _score),
     "target": ("Recovered at", _score),
     "reached": ("Runs that reached it", _share),
-    "k": ("k", _plain),
+    "k": ("Policies", _plain),
 }
 _LEFT_OUT = {
     "requirements": ["reason", "r0"],  # The answer gives these.
