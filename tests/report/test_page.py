@@ -244,7 +244,9 @@ def test_failed_requirements_are_counted_and_none_is_hidden(page, folder):
     rows, said = pd.read_csv(folder / "tables/requirements.csv"), question(page, "Requirements")
     failed = (rows["verdict"] == "fail").sum()
     assert f"{failed} of {len(rows)} checks of the requirements failed" in said.inner_text()
-    reasons = re.findall(r"^(?:=1\+1|<i>Ours</i>|\$x\^\$|grown): ", said.inner_text(), re.MULTILINE)
+    reasons = re.findall(
+        r"^(?:=1\+1|<i>Ours</i>|\$x\^\$|grown|few): ", said.inner_text(), re.MULTILINE
+    )
     assert len(reasons) == (~rows["passed"]).sum() > 0
 
 
