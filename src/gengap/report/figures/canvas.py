@@ -22,7 +22,7 @@ from gengap.report.figures.catalog import FIGURES
 from gengap.report.figures.figure import Figure as Declared
 from gengap.report.figures.layout import CHARACTER, LINE, Cell, arrange
 from gengap.report.figures.plot import GREY, Panel, Plot
-from gengap.report.figures.ticks import draw_ticks_quickly
+from gengap.report.figures.quick import freeze
 from gengap.report.view import View
 from gengap.report.words import by_text, listed, shorten
 from gengap.spec.style import FigureSettings
@@ -99,7 +99,7 @@ def plot(name: str, study: View) -> Figure:
 
 def save(figure: Figure, style: FigureSettings, stem: Path) -> None:
     with styled(style):
-        draw_ticks_quickly(figure)
+        freeze(figure)
         with atomic(stem.with_suffix(".png")) as temporary:
             figure.savefig(temporary, dpi=style.dpi, pil_kwargs={"compress_level": 2})
         with atomic(stem.with_suffix(".pdf")) as temporary:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
 
 from gengap.report.figures.plot import Plot
-from gengap.report.figures.ticks import ticks_in_view
+from gengap.report.figures.quick import ticks_in_view
 
 CHARACTER = 0.58
 """The mean width of a character."""

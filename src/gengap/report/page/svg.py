@@ -17,7 +17,7 @@ from gengap.report.figures import canvas
 from gengap.report.figures.figure import Figure as Declared
 from gengap.report.figures.layout import arrange
 from gengap.report.figures.plot import Panel, Plot
-from gengap.report.figures.ticks import draw_ticks_quickly
+from gengap.report.figures.quick import freeze
 from gengap.report.view import View
 from gengap.report.words import by_text
 from gengap.spec.style import FigureSettings
@@ -72,7 +72,7 @@ class Painter:
         figure, style = Figure(), self._style
         cell = canvas.draw(figure, part, panel, width, style, on_page=True)
         arrange(figure, [cell], 1, canvas.outer_width(width, style), style.font_size / 72)
-        draw_ticks_quickly(figure)
+        freeze(figure)
         axes = cell.plot.axes
         name = ", ".join(filter(None, [part.view.task, panel.about, axes.get_xlabel()]))
         about = {"role": "img", "aria-label": name, "tabindex": "0", "data-tips": _tips(cell.plot)}

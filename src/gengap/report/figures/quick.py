@@ -1,14 +1,18 @@
-"""A quick way to draw the ticks of a figure that is only saved.
+"""A quick way to draw a figure that is only saved.
 
 Matplotlib makes five artists for every tick, which is half of a panel's time. Here an axis's first
-tick is drawn at all of its places.
+tick is drawn at all of its places. A legend, which would measure each of its nested boxes again at
+every level, measures them once.
 """
+
+from functools import cache
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axis import Axis
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
+from matplotlib.offsetbox import OffsetBox
 
 
 def ticks_in_view(axis: Axis) -> dict[float, str]:
@@ -20,13 +24,15 @@ def ticks_in_view(axis: Axis) -> dict[float, str]:
     }
 
 
-def draw_ticks_quickly(figure: Figure) -> None:
-    """After this, the figure's axes can be drawn but no longer changed."""
+def freeze(figure: Figure) -> None:
+    """After this, the figure can be drawn but no longer changed."""
     for axes in figure.axes:
         for axis in (axes.xaxis, axes.yaxis):
             if axis.get_ticks_position() in ("left", "bottom") and axis.get_scale() == "linear":
                 axes.add_artist(_Ticks(axis))
                 axis.set_visible(False)
+    for box in (box for legend in figure.legends for box in legend.findobj(OffsetBox)):
+        vars(box)["get_bbox"] = cache(box.get_bbox)
 
 
 class _Ticks(Artist):
