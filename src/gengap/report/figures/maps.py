@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
+from matplotlib import colormaps, rcParams
 from matplotlib.cm import ScalarMappable
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import offset_copy
 
 from gengap.analysis.tables.instances import transfer_table
 from gengap.analysis.tables.marginals import by_pair_table
@@ -18,7 +21,7 @@ from gengap.report.figures.figure import figure
 from gengap.report.figures.plot import Panel, Plot, span
 from gengap.report.findings import PASSES
 from gengap.report.view import View
-from gengap.report.words import listed, percent, shorten
+from gengap.report.words import listed, number, percent, shorten
 
 _NO_SCORE = "#dddddd"
 _NOMINAL: dict[str, Any] = {"marker": "o", "mfc": "white", "mec": "k", "ls": ""}
@@ -141,7 +144,7 @@ def _mark_nominal(plot: Plot, x: str, y: str) -> None:
 
 
 def _colors(view: View, values: pd.Series, within: tuple[float, float]) -> ScalarMappable:
-    """Bright is good. With more than 48 shades, a PDF would store each colour bar as pixels."""
+    """Bright is good."""
     shades = colormaps["viridis_r" if view.family.lower_is_better else "viridis"].resampled(24)
     return ScalarMappable(Normalize(*span(values, within=within) or (0, 1)), shades)
 
@@ -166,22 +169,32 @@ def _paint(
         _edges(grid.index.to_numpy(float), logs[1]),
     )
     look: dict[str, Any] = {"cmap": colors.cmap.with_extremes(bad=_NO_SCORE), "norm": colors.norm}
-    mesh = axes.pcolormesh(
-        *edges, grid, ec="face", lw=0.2, rasterized=grid.size > _MOST_SHAPES, **look
-    )
-    beside = axes.inset_axes((1.03, 0, 0.04, 1))
-    bar = axes.figure.colorbar(mesh, cax=beside, ticks=MaxNLocator(4))
-    digits = max(map(len, bar.formatter.format_ticks(list(bar.get_ticks()))))
-    plot.room_right = 4.2 + 0.6 * digits
-    bar.set_label(shorten(label, 28))
-    if bar.solids:
-        bar.solids.set_edgecolor("face")  # A PDF would otherwise show seams.
+    axes.pcolormesh(*edges, grid, ec="face", lw=0.2, rasterized=grid.size > _MOST_SHAPES, **look)
+    _color_bar(plot, colors, label)
     axes.grid(False)
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())  # No later mark may widen the map.
     if grid.isna().any(axis=None):
         plot.key("no score", color=_NO_SCORE, lw=7, solid_capstyle="butt")
     plot.tip_each(np.where(values.notna(), x, np.nan), y, tips)
     return True
+
+
+def _color_bar(plot: Plot, colors: ScalarMappable, label: str) -> None:
+    """Matplotlib's own colour bar is a second set of axes, which takes as long as the map."""
+    axes, (low, high) = plot.axes, colors.get_clim()
+    steps, frame = np.linspace(0, 1, colors.cmap.N + 1), plot.axes.transAxes
+    strips = [[(1.03, a), (1.07, a), (1.07, b), (1.03, b)] for a, b in pairwise(steps)]
+    shades = colors.cmap(np.arange(colors.cmap.N))
+    bar = PolyCollection(strips, fc=shades, ec=shades, lw=0.2, transform=frame, clip_on=False)
+    axes.add_collection(bar, autolim=False)
+    ticks = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(low, high)
+    words = {(x - low) / (high - low): number(x, 4, high - low) for x in ticks if low <= x <= high}
+    for y, word in words.items():
+        axes.text(1.09, y, word, transform=frame, va="center", size="small")
+    digits, em = 0.6 * max(map(len, words.values()), default=0), rcParams["font.size"]
+    beyond = offset_copy(frame, axes.get_figure(True), em * (digits + 0.3), 0, "points")
+    axes.text(1.09, 0.5, shorten(label, 28), transform=beyond, rotation=90, va="center")
+    plot.room_right = digits + 3.6
 
 
 def _edges(centres: np.ndarray, log: bool) -> np.ndarray:

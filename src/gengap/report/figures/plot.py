@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, NullFormatter
 from matplotlib.transforms import offset_copy
 
 from gengap.report.view import View
@@ -17,6 +17,8 @@ from gengap.report.words import number, shorten
 GREY = "#555555"
 HOLLOW: dict[str, Any] = {"marker": "o", "mfc": "white", "ls": ""}
 NOMINAL_LINE: dict[str, Any] = {"color": GREY, "ls": ":", "lw": 1}
+_MOST_THRESHOLDS = 4
+"""More lines than this would hide the curves."""
 _DECIDING = "#b00020"
 _THRESHOLD: dict[str, Any] = {"lw": 0.9, "ls": "-."}
 _BESIDE: dict[str, Any] = {"size": "small", "va": "center"}
@@ -141,8 +143,8 @@ class Plot:
             wide = about.bounds[1] > 300 * about.bounds[0]
             axis.get_major_locator().set_params(subs=(1,) if wide else (1, 2, 5), numticks=9)
             axis.set_minor_formatter(NullFormatter())
-        elif about.whole:
-            axis.set_major_locator(MaxNLocator(5, integer=True))
+        elif about.whole or (about.values and all(float(x).is_integer() for x in about.values)):
+            self.axes.locator_params(side, integer=True)
         axis.set_major_formatter(FuncFormatter(lambda value, _: number(about.shown(value), 4)))
 
     def thresholds(self, by_agent: Mapping[str, float], label: str) -> None:
@@ -156,7 +158,7 @@ class Plot:
             self.axes.text(1, value, number(value), transform=place, c=_DECIDING, **_BESIDE)
             self.room_right = 0.4 + 0.6 * len(number(value))
             return
-        for agent, value in by_agent.items():
+        for agent, value in by_agent.items() if len(values) <= _MOST_THRESHOLDS else ():
             self.axes.axhline(value, color=self.view.look(agent)["color"], zorder=1.5, **_THRESHOLD)
             self.key(label, **_THRESHOLD)
 

@@ -20,6 +20,7 @@ from gengap.spec.axis import Axis
 
 _BAR = {"solid_capstyle": "butt", "lw": 7}
 _SEARCHED, _THICKNESS = "#e3e5e9", 0.24
+_SHARES = {"total": ("with the others", 0.35), "first_order": ("alone", 1)}
 _SMALL: dict[str, Any] = {"size": "small", "color": GREY, "va": "top"}
 _NOMINAL_TICK: dict[str, Any] = {"color": "k", "marker": "|", "ms": 11, "ls": ""}
 
@@ -72,21 +73,30 @@ def responses(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     place="file",
 )
 def sensitivity(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
-    def draw(plot: Plot, agent: str, own: pd.DataFrame) -> None:
-        bars = {"with the others": (own["total"], 0.35), "alone": (own["first_order"], 1)}
-        for label, (shares, alpha) in bars.items():
-            color = view.look(agent)["color"]
-            plot.axes.barh(np.arange(len(own)), 100 * shares, 0.32, color=color, alpha=alpha)
-            plot.key(label, alpha=alpha, **_BAR)
-        for y, row in enumerate(own.itertuples()):
-            text = f"{percent(row.first_order)} alone, {percent(row.total)} with the others"
-            plot.tip(100 * row.total, y, text)
+    """A row per parameter, in which each agent has a bar."""
+    rows = rows.dropna(subset="total")
+    names, agents = pd.Index(rows["parameter"].unique()), rows["agent"].nunique()
+    lines = max(2.9, 1.3 * agents)  # The bars take less than half of a row.
+    thickness = 0.6 / lines
+
+    def draw(plot: Plot) -> None:
+        for place, (agent, own) in enumerate(rows.groupby("agent", sort=False)):
+            y = names.get_indexer(own["parameter"]) - 0.15 + (place + 0.5) * thickness
+            for column, (label, alpha) in _SHARES.items():
+                color = view.look(agent)["color"]
+                plot.axes.hlines(y, 0, 100 * own[column], color, alpha=alpha, lw=4.5)
+                plot.key(label, alpha=alpha, **_BAR)
+            plot.keys[view.agent(agent)] = {"color": color, **_BAR}
+            tips = (
+                f"{view.agent(agent)}: {percent(alone)} alone, {percent(total)} with the others"
+                for alone, total in zip(own["first_order"], own["total"], strict=True)
+            )
+            plot.tip_each(100 * own["total"], y, tips)
         plot.axes.set_xlim(0, 100)
 
-    for agent, own in rows.dropna(subset="total").groupby("agent", sort=False):
-        labels = [str(view.axis(name).label) for name in own["parameter"]]
-        each = partial(draw, agent=agent, own=own)
-        yield Panel(each, "variance explained (%)", about=view.agent(agent), rows=labels)
+    if agents:
+        labels = [str(view.axis(name).label) for name in names]
+        yield Panel(draw, "variance explained (%)", rows=labels, height=lines * len(names) + 1)
 
 
 @figure(

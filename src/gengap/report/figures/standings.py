@@ -229,7 +229,9 @@ def ranks(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     yield Panel(draw, "share of the family at each rank", rows=_agents(view, rows))
 
 
-@figure(profile_table, "Score distribution", "How much of the family lies at each score.")
+@figure(
+    profile_table, "Score distribution", "How much of the family lies at each score.", place="file"
+)
 def distributions(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     """From the profile's table, which has each instance's score and probability."""
     scored = rows.dropna(subset="score")
