@@ -11,6 +11,7 @@ from gengap.analysis.tables.adaptation import recovery_table
 from gengap.report.figures.figure import figure
 from gengap.report.figures.plot import NOMINAL_LINE, Panel, Plot
 from gengap.report.figures.training import steps_axis
+from gengap.report.findings import TRAINING
 from gengap.report.view import View
 from gengap.report.words import number
 
@@ -23,6 +24,7 @@ _UNADAPTED: dict[str, Any] = {"ls": "--", "lw": 1, "marker": ""}
     "Recovery against steps",
     "The family's score as each policy goes on training. The agents without snapshots are shown "
     "at their final score.",
+    answers=TRAINING,
     place="evidence",
     category="Training",
 )

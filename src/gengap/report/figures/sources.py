@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from gengap.analysis.tables.sources import servers_table, sources_by_k_table
 from gengap.report.figures.figure import figure
 from gengap.report.figures.plot import GREY, HOLLOW, Panel, Plot
+from gengap.report.findings import TRAINING
 from gengap.report.view import View
 from gengap.report.words import counted
 
@@ -19,6 +20,7 @@ from gengap.report.words import counted
     "Score against the number of sources",
     "The family's score when each instance is served by the best of the first policies. An agent "
     "with a policy for each instance is shown at its score.",
+    answers=TRAINING,
     place="evidence",
     category="Training",
 )

@@ -19,7 +19,7 @@ from gengap.report.view import View
 Topics = dict[str, Callable[[View], Iterable[str]]]
 
 # The page gives these questions a picture, or treats them apart.
-REQUIREMENTS = "Requirements"
+REQUIREMENTS, TRAINING = "Requirements", "What training bought"
 PREFER, BREAKS = "Which to prefer", "Where it breaks"
 SAFE, WORST_CASE = "What is safe", "The worst case"
 PASSES, BLAME = "What passes", "What is to blame"
@@ -35,7 +35,7 @@ OF_A_TASK: Topics = {
     REQUIREMENTS: requirements.tally,
     PREFER: preference.on_task,
     "Held out and chosen": selection.on_choices,
-    "What training bought": learning.on_task,
+    TRAINING: learning.on_task,
     "Take care": caveats.screening,
     BREAKS: breaks.on_task,
     **OF_A_SEARCH,
@@ -50,7 +50,7 @@ OF_SEVERAL_TASKS: Topics = {
     REQUIREMENTS: requirements.tally,
     PREFER: preference.over_tasks,
     "Held out and chosen": selection.on_choices,
-    "What training bought": learning.over_tasks,
+    TRAINING: learning.over_tasks,
     "Take care": caveats.screening_over_tasks,
     BREAKS: breaks.over_tasks,
     PASSES: searches.over_tasks,

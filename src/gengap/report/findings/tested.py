@@ -10,7 +10,7 @@ from gengap.spec.scope import Scope
 
 _PROTOCOLS = {
     "nominal": "on the nominal instance",
-    "each": "anew on each instance",
+    "each": "a policy on each instance",
     "sources": "on a few chosen instances, with a policy for each",
     "random": "on randomly drawn instances",
     "adaptive": "on ranges that widened as it coped",
@@ -50,9 +50,10 @@ def training_steps(view: View, agents: list[str]) -> str:
 
 
 def _steps(scope: Scope, agent: str) -> str:
-    return counted(scope.steps[agent], "step") + " on each instance" * (
-        scope.train_on[agent] == "each"
+    each = {"each": " on each instance", "sources": " on each source"}.get(
+        scope.train_on[agent], ""
     )
+    return counted(scope.steps[agent], "further step" if agent in scope.parents else "step") + each
 
 
 def searched_space(view: View) -> Iterator[str]:
@@ -119,6 +120,8 @@ def _training(view: View, agents: list[str]) -> Iterator[str]:
                 view.setting(n, *ends) for n, ends in ranges.items() if ends and ends[0] < ends[1]
             ]
             how += f" ({listed(drawn, 4)})" * bool(drawn)
+            parents = dict.fromkeys(x for _, x in view.scope.parents.get(agent, {}).values())
+            how += f", starting from {listed(map(view.agent, parents))}" * bool(parents)
             groups.setdefault(how, []).append(view.agent(agent))
     said = [f"{listed(names)} trained {how}" for how, names in groups.items()]
     if len(groups) == 1 and len(agents) == len(next(iter(groups.values()))) > 1:
