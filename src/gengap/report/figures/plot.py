@@ -18,7 +18,7 @@ GREY = "#555555"
 HOLLOW: dict[str, Any] = {"marker": "o", "mfc": "white", "ls": ""}
 NOMINAL_LINE: dict[str, Any] = {"color": GREY, "ls": ":", "lw": 1}
 _MOST_THRESHOLDS = 4
-"""More lines than this would hide the curves."""
+"""More lines than this would hide the curves, so a shade spans them."""
 _DECIDING = "#b00020"
 _THRESHOLD: dict[str, Any] = {"lw": 0.9, "ls": "-."}
 _BESIDE: dict[str, Any] = {"size": "small", "va": "center"}
@@ -157,10 +157,15 @@ class Plot:
             place = offset_copy(frame, self.axes.get_figure(True), 3, 0, "points")
             self.axes.text(1, value, number(value), transform=place, c=_DECIDING, **_BESIDE)
             self.room_right = 0.4 + 0.6 * len(number(value))
-            return
-        for agent, value in by_agent.items() if len(values) <= _MOST_THRESHOLDS else ():
-            self.axes.axhline(value, color=self.view.look(agent)["color"], zorder=1.5, **_THRESHOLD)
-            self.key(label, **_THRESHOLD)
+        elif len(values) > _MOST_THRESHOLDS:
+            look: dict[str, Any] = {"color": _DECIDING, "alpha": 0.15}
+            self.axes.axhspan(values.min(), values.max(), lw=1, zorder=0.6, **look)
+            self.key(f"{label} (range over agents)", lw=7, solid_capstyle="butt", **look)
+        else:
+            for agent, value in by_agent.items():
+                color = self.view.look(agent)["color"]
+                self.axes.axhline(value, color=color, zorder=1.5, **_THRESHOLD)
+                self.key(label, **_THRESHOLD)
 
     def nominal_line(self, name: str) -> None:
         """Mark where a parameter on the x axis is nominal."""

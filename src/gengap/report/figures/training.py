@@ -23,7 +23,7 @@ _SCORES = {
     "Score against training steps",
     "The policies that were kept during training, evaluated as the last one is. Where the nominal "
     "score rises and the family's does not, further training only specialises.",
-    place="evidence",
+    place=lambda scope: "detail" if scope.parents else "evidence",  # Recovery shows the same.
     category="Training",
 )
 def snapshots(view: View, rows: pd.DataFrame) -> Iterator[Panel]:

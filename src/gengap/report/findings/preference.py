@@ -74,7 +74,7 @@ def _behind(view: View, leader: str = "") -> Iterator[str]:
 
     def who(ahead: list[str]) -> str:
         return listed(
-            view.agent(agent) + f" on {counted(tasks, 'task')}" * (not view.is_task)
+            view.agent(agent) + f" (on {counted(tasks, 'task')})" * (not view.is_task)
             for agent, tasks in Counter(ahead).most_common()
         )
 

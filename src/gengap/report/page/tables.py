@@ -39,6 +39,10 @@ def _score(view: View, value: float, row: Any) -> str:
     return view.scored(value, 4)
 
 
+def _steps(view: View, value: float, row: Any) -> str:
+    return f"{value:,.0f}"
+
+
 def _unitless(view: View, value: float, row: Any) -> str:
     return number(value, 3, 100)
 
@@ -68,7 +72,7 @@ def _value(view: View, value: Any, row: Any, parameter: str = "parameter") -> st
 
 
 def _ahead(view: View, value: float, row: Any) -> str:
-    return f"{value:,.0f} of {row['trials']:,.0f} {row['basis']}"
+    return f"{value:,.0f} of {row['trials']:,.0f} {row['basis'].split()[-1]}"
 
 
 def _holds_over(view: View, value: str, row: Any) -> str:
@@ -137,7 +141,9 @@ _COLUMNS: dict[str, tuple[str, Format]] = {
     "floored": ("Values stopped at -30 dB", _plain),
     "basis": ("Judged over", _plain),
     "pick": ("Picked as number", _plain),
-    "taken_at": ("Taken at step", _plain),
+    "taken_at": ("Taken at step", _steps),
+    "step": ("Step", _steps),
+    "steps": ("Steps", _steps),
     "estimated": ("Estimate", _plain),
     "values": ("Values that are safe alone", _plain),
     "joint_values": ("Values that are safe all at once", _plain),
@@ -279,9 +285,9 @@ def _cell(view: View, row: dict[str, Any], column: _Column, numeric: bool) -> st
     if spell in (_score, _metric, _return) and row.get("value") in view.scope.recorded:
         spell = _plain  # A recorded value is not rounded to the size of the scores.
     values = [row[name] for name in names]
-    if any(map(pd.isna, values)) or values == [""]:
+    if pd.isna(first := values[0]) or first == "":
         return "<td></td>"
-    text, first = " to ".join(spell(view, value, row) for value in values), values[0]
+    text = " to ".join("unknown" if pd.isna(x) else spell(view, x, row) for x in values)
     kind = ' class="long"' if len(text) > _LONG else ' class="number"' * numeric
     sorts = isinstance(first, int | float) and not isinstance(first, bool)
     order = f' data-order="{first:.7g}"' if sorts else ""
