@@ -12,6 +12,7 @@ from scipy.stats import binom
 
 import gengap
 from gengap.analysis.searched.answers import Answers
+from gengap.analysis.searched.played import BOX_CORNER
 from gengap.errors import GengapError
 from gengap.evaluation.search import search
 from gengap.search.bound import draw_size, failure_bound, promise
@@ -69,6 +70,16 @@ def test_ends_and_corners_are_played_on_fresh_starts_and_on_top_of_the_budget(sl
     claimed = [*ends, *corners_of(slope).itertuples(index=False, name=None)]
     assert confirming.size()[claimed].min() >= 5 and confirming.mean()[claimed].min() > 55
     assert true_returns("slope", pd.DataFrame(claimed, columns=["a", "b"])).min() >= 55
+
+
+def test_the_corner_with_the_most_failed_episodes_is_counted(slope):
+    episodes = slope.episodes.copy()
+    first = episodes.index[episodes[BOX_CORNER].eq(True).fillna(False)][0]
+    own = episodes[BOX_CORNER].eq(True) & (episodes["instance"] == episodes.at[first, "instance"])
+    episodes.loc[own, "return"] = 100.0
+    episodes.loc[episodes.index[own][:3], "return"] = 54.0
+    safe = Answers(slope.family, slope.settings, episodes).safe
+    assert (safe.corner_misses, safe.corner_episodes) == (3, own.sum())
 
 
 def test_the_bound_counts_the_misses_at_random_points_of_the_box(slope):

@@ -51,6 +51,8 @@ def searches_table(analysis: Analysis) -> pd.DataFrame:
             "bound_misses": safe.bound_misses if safe else 0,
             "corners": safe.box.corner_count if safe else 0,
             "corners_played": safe.corners_played if safe else 0,
+            "corner_misses": safe.corner_misses if safe else 0,
+            "corner_episodes": safe.corner_episodes if safe else 0,
             "why_nothing_is_safe": found.why_nothing_is_safe,
             **dict(zip(found.accuracy._fields, measures, strict=False)),
             "enough": not doubts,
@@ -61,7 +63,7 @@ def searches_table(analysis: Analysis) -> pd.DataFrame:
     columns = "threshold lower_is_better nominal_return nominal_passes points passed episodes"
     columns += " faults ended_early passing held_out right explained expected_right enough note"
     columns += " failure_bound bound_episodes bound_misses corners corners_played added_episodes"
-    columns += " why_nothing_is_safe"
+    columns += " why_nothing_is_safe corner_misses corner_episodes"
     return _stacked(analysis, rows, columns)
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
+import numpy as np
+
 from gengap.report.view import View
 from gengap.report.words import listed, number, percent
 from gengap.spec.measure import TERMINATED
@@ -11,6 +13,7 @@ def _in(unit: str) -> Callable[[float], str]:
     return lambda value: f"{number(value, 2)} {unit}"
 
 
+_COMMAND = ("m/s forward", "m/s sideways", "rad/s of turning")
 _VALUES = {
     "speed_error": ("the tracking error is", _in("m/s")),
     "yaw_error": ("the yaw rate is off by", _in("rad/s")),
@@ -24,11 +27,17 @@ def is_robot(view: View) -> bool:
 
 
 def what_return_is(view: View) -> Iterator[str]:
-    if is_robot(view):
-        yield (
-            "The return adds up how closely the robot follows the commanded velocity, with at most "
-            "1 for each step. A fall ends the episode."
-        )
+    if not (robot := view.family.world.robot):
+        return
+    ends = (" to ".join(map(number, dict.fromkeys(np.ravel(x)))) for x in robot.command or ())
+    command = [f"{text} {words}" for text, words in zip(ends, _COMMAND, strict=False)]
+    varied = any(target.robot == "speed" for target in view.family.world.targets.values())
+    yield (
+        f"Each episode is a simulation of {number(robot.seconds)} s"
+        + f", with a command of {listed(command)}" * (bool(command) and not varied)
+        + ". The return adds up how closely the robot follows the commanded velocity, with at most "
+        "1 for each step. A fall ends the episode."
+    )
 
 
 def falls(view: View) -> Iterator[tuple[str, float, float]]:

@@ -14,6 +14,8 @@ from gengap.spec.axis import Axis
 
 _MATTERS, _IDLE = 0.05, 0.01
 """Shares of the variance: a parameter is blamed from the first, and cleared below the second."""
+_TIE = 0.8
+"""A parameter with more than this share of the first one's variance is named beside it."""
 _MOST_NAMED = 5
 EVERYWHERE = "of all conditions in the searched ranges"
 _ROUGH = (
@@ -67,7 +69,8 @@ def headline(view: View) -> str:
         return f"{name} has no nominal result on {view.task} to be judged against."
     text = f"{name} {criterion(view, rows)} in about {share(rows)} {EVERYWHERE}."
     if len(view.parameters) > 1 and (blamed := _blamed(view, agent)):
-        text += " " + sentence(f"{view.axis(blamed[0].parameter).label} matters most.")
+        first = [view.axis(x.parameter).label for x in blamed if x.total > _TIE * blamed[0].total]
+        text += " " + sentence(f"{listed(first, 3)} matter{'s' * (len(first) == 1)} most.")
     return text
 
 
@@ -173,6 +176,14 @@ def _bound(view: View, rows: pd.DataFrame) -> Iterator[str]:
         + f" Further episodes were played at {corners}, and each of those passed."
         * (shape == "box")
     )
+    worst = rows.loc[(rows["corner_misses"] / rows["corner_episodes"]).idxmax()]
+    if worst.corner_misses:
+        edge = "corner" if shape == "box" else "end"
+        yield (
+            f"The bound is an average over the {shape}, and its edge is less safe: at its worst "
+            f"{edge} the mean passes, but {worst.corner_misses:,} of "
+            f"{worst.corner_episodes:,} episodes failed."
+        )
 
 
 def worst_case(view: View, rows: pd.DataFrame) -> pd.Series:
