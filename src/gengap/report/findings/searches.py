@@ -18,10 +18,8 @@ _TIE = 0.8
 """A parameter with more than this share of the first one's variance is named beside it."""
 _MOST_NAMED = 5
 EVERYWHERE = "of all conditions in the searched ranges"
-_ROUGH = (
-    " So this share, the curves and the estimated chances are rough. The safe box and its "
-    "bound hold all the same, because episodes confirmed them."
-)
+_ROUGH = " So this share, the curves and the estimated chances are rough."
+_CONFIRMED = " The safe limits and their bound hold all the same, because episodes confirmed them."
 
 
 def searched(view: View) -> pd.DataFrame:
@@ -110,7 +108,8 @@ def passing(view: View) -> Iterator[str]:
         )
         yield from _beside_the_instances(view, agent, judged)
         if notes := list(dict.fromkeys(filter(None, rows["note"]))):
-            yield f"{sentence('; '.join(notes[:2]))}." + _ROUGH * (not rows["enough"].all())
+            rough = _ROUGH + _CONFIRMED * bool(rows["failure_bound"].notna().all())
+            yield f"{sentence('; '.join(notes[:2]))}." + rough * (not rows["enough"].all())
         if faults := rows["faults"].sum():
             yield f"{counted(faults, 'episode')} ended in a fault, which counts against its point."
         if not view.scope.scored and (early := rows["ended_early"].sum()):
