@@ -1,6 +1,7 @@
 """CPU time of `gengap analyze`, report included, beside the latest release, as a Markdown table.
 
-The two sides take turns on the same made-up scores. The largest family is given to today's alone.
+The two sides take turns on the same made-up scores. Each has one thread, because on a busy machine
+waiting threads would count against the release. Only today's version gets the largest family.
 """
 
 import argparse
@@ -44,7 +45,7 @@ def seconds_for(source: Path, table: Path) -> float:
     with tempfile.TemporaryDirectory() as out:
         command = [sys.executable, "-m", "gengap", "analyze", str(table), "--out", out]
         command += ["--lowest-return", "0", "--highest-return", "1000"]
-        environment = os.environ | {"PYTHONPATH": str(source)}
+        environment = os.environ | {"PYTHONPATH": str(source), "OMP_NUM_THREADS": "1"}
         before = os.times()
         subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True)
         after = os.times()
