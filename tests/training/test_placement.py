@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 import torch
-from native_toys import STACKED
+from native_toys import STACKED, training
 from toys import stored
 
 from gengap.spec.job import Training
-from gengap.training import pace, run
+from gengap.training import kept, pace, run
 from gengap.training.directory import RunDirectory
 from gengap.training.native.card import Card
 from gengap.training.run import train, train_together
@@ -46,6 +46,29 @@ def test_two_tasks_train_together_on_a_gpu_that_is_faster():
     for each in facts():
         assert (each["device"], each["warnings"]) == (STACKED.device, [])
         assert each["notes"]["population"] == 2
+
+
+def test_runs_on_a_gpu_start_from_a_parent_and_keep_their_own_learners():
+    def learned(folder):
+        return torch.load(folder / "learner.pt")["state"]["learned"]
+
+    def replay(folder):
+        return torch.load(folder / "replay.pt")["rows"]
+
+    first = training("Follow", "sac", 240).model_copy(update={"keep_replay": True})
+    parent = train(first, "parent").parent
+    further = {"start": kept.start_at(RunDirectory(parent), replay=True), "snapshots": (0,)}
+    heirs = {Path(f"heir{n}"): first.model_copy(update=further | {"seed": n}) for n in (1, 2)}
+    assert not train_together(stored(heirs))
+    for heir in heirs:
+        record = RunDirectory(heir).read_facts()
+        assert (record["device"], record["notes"]["population"]) == (STACKED.device, 2)
+        assert (heir / "snapshot-0.onnx").read_bytes() == (parent / "policy.onnx").read_bytes()
+        assert len(replay(heir)) == 480 and torch.equal(replay(heir)[:240], replay(parent))
+        # Adam's correction of its bias counts the updates: five of the parent's, and five more.
+        assert learned(heir)[3][0] == pytest.approx(1 - 0.9**10)
+        assert learned(heir)[0].untyped_storage().nbytes() == learned(heir)[0].nbytes
+    assert not torch.equal(*(learned(heir)[0] for heir in heirs))
 
 
 def exhausted(*_):
