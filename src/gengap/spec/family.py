@@ -118,7 +118,8 @@ class Family(Section):
     def part(self, side: str) -> Self:
         """One side of the split as a family of its own, or the whole family if it has no split.
 
-        Ratios need the nominal instance, so it stays on the other side too, with weight 0.
+        Ratios need the nominal instance, so it stays on the other side too, with weight 0. There
+        it is not among a budget's picks, or its score would stand in for that side's instances.
         """
         if not (sides := self.sides()):
             return self
@@ -129,7 +130,8 @@ class Family(Section):
         }
         if not (total := math.fsum(weights.values())):
             raise GengapError(f"the split leaves no {side} instance with a weight above 0")
-        picks = [label for label in self.planned if label in weights]
+        picks = [label for label in self.planned if sides[label] == side]
+        count = list(sides.values()).count(side)
         if self.plan and self.plan.method != "auto":
             raise GengapError(f"with a split, a budget needs method auto, not {self.plan.method}")
         if self.plan and not any(weights[label] for label in picks):
@@ -139,7 +141,7 @@ class Family(Section):
                 "points": {label: self.points[label] for label in weights},
                 "weights": {label: weight / total for label, weight in weights.items()},
                 "validation": (),
-                "plan": Picks.given(picks) if 0 < len(picks) < len(weights) else None,
+                "plan": Picks.given(picks) if 0 < len(picks) < count else None,
             }
         )
 

@@ -176,7 +176,8 @@ def _side_by_side(
     if facts["lowest_return"] is None and not (episodes["return"] < 0).any():
         facts["lowest_return"] = 0.0  # A new fault fails in any case, so this cannot reward one.
     if old.plan and not new.plan:
-        facts["plan"] = Picks.given(before["instance"].unique().tolist())
+        played = before["instance"].unique().tolist()
+        facts["plan"] = Picks.given([label for label in played if new.weights[label]] or played)
     scope = Scope(
         families={"": new.model_copy(update=facts)}, train_on={"old": "", "new": ""}, fixed=fixed
     )

@@ -33,7 +33,11 @@ class Average:
         """
         labels, plan = family.instances.index, family.estimator
         among = np.ones(len(labels), bool) if mass is None else mass > 0
-        if plan is None or not (scored & among).any():
+        if plan is None:
+            return None
+        if mass is None:  # This leaves out a nominal instance from the other side of a split.
+            scored = scored & ((family.p > 0) | labels.isin(plan.instances))
+        if not (scored & among).any():
             return None
         if mass is not None or not scored[plan.positions].all():
             instances = family.instances.assign(weight=family.p if mass is None else mass)

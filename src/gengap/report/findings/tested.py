@@ -20,7 +20,8 @@ _MOST_LISTED = 6
 
 def on_task(view: View) -> Iterator[str]:
     rows, size = view.rows("overall"), len(view.family.points)
-    budget = f", of which a budget ran {len(view.family.planned):,}" * bool(view.family.plan)
+    played = view.family.points.keys() & view.analysis.given.scope.families[view.task].planned
+    budget = f", of which a budget ran {len(played):,}" * bool(view.family.plan)
     yield (
         f"{listed(map(view.agent, rows['agent']))}{_seeds(list(rows['runs']))} on a family of "
         f"{counted(size, 'version')} of {view.task} (its instances){budget}."
