@@ -5,11 +5,19 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from made_up_results import analyse, family, one_task
+from PIL import Image
 
 import gengap
+from gengap.analysis.compare.counterparts import counterparts
+from gengap.analysis.compare.regression import regression_table
 from gengap.analysis.core.analysis import Analysis
+from gengap.analysis.tables.efficiency import efficiency_table
 from gengap.analysis.tables.selection import selection_table
 from gengap.errors import GengapError
+from gengap.report.page.films import films_of
+from gengap.report.view import View
+from gengap.spec.picks import Picks
 
 SELECT = {"tuned": "lr*"}
 
@@ -71,6 +79,34 @@ def test_a_setting_whose_validation_has_a_fault_is_not_chosen():
     assert set(gengap.analyze(rows, select=SELECT).tables["selection"]["chosen"]) == {"lr1"}
 
 
+def test_a_seeds_own_fault_does_not_steer_it_away_from_a_setting():
+    rows = table([[[9, 1]] * 3, [[1, 2]] * 3])
+    rows["fault"] = np.where((rows["agent"] == "lr0") & (rows["seed"] == 0), "crash", "")
+    tables = gengap.analyze(rows, select=SELECT).tables
+    assert tables["selection"]["chosen"].tolist() == ["lr0", "lr1", "lr1"]
+    assert tables["overall"]["faults"].tolist() == [1]
+
+
+def test_a_selected_agent_has_its_steps_its_parent_its_whole_curves_and_a_video(tmp_path):
+    analysis = gengap.analyze(table(WORKED), select=SELECT).analysis
+    given, members = analysis.given, ["lr0", "lr1"]
+    about = {"steps": 8, "snapshots": (4, 8), "parents": {"scores": ("scores", "old")}}
+    scope = given.scope.model_copy(update={k: dict.fromkeys(members, x) for k, x in about.items()})
+    runs = given.episodes[["task", "agent", "seed"]].drop_duplicates()
+    curves = pd.concat(runs.assign(**{"step": step, "return": step}) for step in (4, 8))
+    earlier = given.episodes.assign(step=4, taken_at=4)
+    earlier["return"] += np.where(earlier["agent"] == "lr0", 1, -1)
+    analysis = Analysis(
+        replace(given, scope=scope, curves=curves, snapshots=earlier), analysis.settings
+    )
+    assert [str(each.chosen) for each in analysis.choices] == ["lr1", "lr0@4", "lr0@4"]
+    assert (analysis.scope.steps, list(analysis.scope.parents)) == ({"tuned": 8}, ["tuned"])
+    assert efficiency_table(analysis)["area"].tolist() == [6]
+    Image.new("RGB", (8, 8)).save(tmp_path / "a.gif", duration=40)
+    videos = {("scores", member): "a.gif" for member in members}
+    assert [each.agent for each in films_of(View(analysis), tmp_path, videos)] == ["lr1"]
+
+
 def test_a_seed_that_one_setting_lacks_is_missing_and_has_no_say():
     analysis = gengap.analyze(table(WORKED), select=SELECT).analysis
     episodes = analysis.given.episodes.query("not (agent == 'lr1' and seed == 0)")
@@ -99,6 +135,22 @@ def test_a_nominal_validation_instance_gives_ratios_and_has_no_weight():
     rows = table([[[100, 50, 30]]], ["validation", "test", "test"])
     (row,) = gengap.analyze(rows, nominal=0).tables["overall"].itertuples()
     assert (row.nominal, row.overall) == (100, 40)
+
+
+def test_under_a_budget_the_nominal_validation_instance_stands_in_for_no_test_instance():
+    def budgeted(picks):
+        returns = [100 if i == 3 else 10 + i / 1000 if i in picks else None for i in range(8)]
+        given = one_task({"a": [returns] * 5}, family(8, mass=np.arange(8.0)), nominal=3)
+        changes = {"validation": (2, 3), "plan": Picks.given([3, *picks])}
+        families = {"task": given.scope.families["task"].model_copy(update=changes)}
+        return analyse(replace(given, scope=given.scope.model_copy(update={"families": families})))
+
+    few = budgeted([0, 6])
+    (row,) = few.overall.itertuples()
+    assert (row.nominal, row.overall) == (100, pytest.approx(10, abs=0.01))
+    for more in (budgeted([0, 6, 7]), budgeted([0, 1, 4, 5, 6, 7])):
+        pairs, _ = counterparts(few.returns, more.returns)
+        assert regression_table(pairs, 0)["new"].tolist() == pytest.approx([10], abs=0.01)
 
 
 def test_the_highest_of_many_scores_is_not_shown_as_unbiased():

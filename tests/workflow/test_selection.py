@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pytest
+from PIL import Image
 from workspace import Workspace
 
 import gengap
@@ -37,6 +38,11 @@ def test_the_report_has_one_agent_on_the_test_instances(done):
     assert chosen["chosen"].tolist() == ["tuned-learning_rate-0.01"] * 2
     assert "Tuned (learning_rate 0.01) for 2 seeds" in " ".join(str(results).split())
     assert "test instances alone" in (done.path / "results/chosen/report.html").read_text()
+
+
+def test_the_figure_of_learning_curves_has_the_selected_agent(done):
+    drawn = Image.open(done.path / "results/chosen/figures/learning_curves.png").convert("HSV")
+    assert drawn.getchannel("S").getextrema()[1] > 100  # Only a curve has any colour.
 
 
 def test_a_snapshot_that_beats_the_last_policy_is_chosen_and_reported(done):

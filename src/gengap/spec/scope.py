@@ -71,7 +71,8 @@ class Scope(Section):
                 "sources": renamed(self.sources),
                 "oracles": tuple(renamed(dict.fromkeys(self.oracles))),
                 "fixed": tuple(name for name in self.fixed if name not in agents),
-                "steps": {name: x for name, x in self.steps.items() if name not in agents},
+                "steps": renamed(self.steps),
+                "parents": renamed(self.parents),
                 "snapshots": {name: x for name, x in self.snapshots.items() if name not in agents},
                 "sweeps": {name: x for name, x in self.sweeps.items() if name not in self.selected},
             }

@@ -12,6 +12,7 @@ import pandas as pd
 
 from gengap.analysis.core.arrays import FamilyArrays
 from gengap.analysis.core.collect import collect
+from gengap.analysis.core.faults import Faults
 from gengap.analysis.core.measured import measured
 from gengap.analysis.core.runs import Runs
 from gengap.spec.evidence import Evidence
@@ -87,7 +88,8 @@ def with_choices(evidence: Evidence, made: list[Choice]) -> Evidence:
         frames |= {"episodes": pd.concat([frames["episodes"], earlier], ignore_index=True)}
         frames |= {"snapshots": others(frame)}
     if (frame := evidence.curves) is not None:
-        frames["curves"] = joined(frame, frame[frame["step"] <= step_of(frame)])
+        # A curve stays whole even if a snapshot was chosen, so that all areas span the same steps.
+        frames["curves"] = joined(frame, frame[~np.isnan(step_of(frame))])
     played = evidence.episodes[["task", "agent", "seed"]].drop_duplicates().itertuples(index=False)
     lacking = {(task, agents[x], seed) for task, x, seed in played if x in agents}
     lacking |= {(task, agents.get(x, x), seed) for task, x, seed in evidence.missing}
@@ -112,10 +114,10 @@ def _validated(
         names = earlier["agent"] + "@" + earlier["step"].astype(str)
         episodes = pd.concat([episodes, earlier.assign(agent=names)], ignore_index=True)
     train_on = {str(x): scope.train_on[x.member] for own in candidates.values() for x in own}
-    families = {task: family.part(VALIDATION) for task, family in scope.families.items()}
-    seen = Evidence(
-        Scope(families=families, train_on=train_on), episodes[episodes["agent"].isin(train_on)]
-    )
+    episodes = episodes[episodes["agent"].isin(train_on)]
+    tasks = set(episodes["task"])
+    families = {task: x.part(VALIDATION) for task, x in scope.families.items() if task in tasks}
+    seen = Evidence(Scope(families=families, train_on=train_on), episodes)
     seen = measured(seen.within_families(), settings.score)
     arrays = {task: FamilyArrays.of(each) for task, each in seen.scope.families.items()}
     # A candidate that has no episodes on a task still gets its empty runs there.
@@ -125,4 +127,13 @@ def _validated(
 
 
 def _by_seed(runs: Runs) -> pd.Series:
-    return pd.Series(runs.average.of(runs.scores) if runs.average else np.nan, runs.seeds, float)
+    """A fault for which no return stands in leaves its own seed without a score, and no other."""
+    faulty = np.zeros_like(runs.returns)
+    if runs.faults.without_score:
+        played = runs.episodes["return"].to_numpy(float)
+        faulty = runs.by_seed(np.isnan(played))
+        runs = replace(runs, returns=runs.by_seed(np.nan_to_num(played)), faults=Faults())
+    if runs.average is None:
+        return pd.Series(np.nan, runs.seeds, float)
+    scores = pd.Series(runs.average.of(runs.scores), runs.seeds, float)
+    return scores.mask(runs.average.of(faulty) > 0)

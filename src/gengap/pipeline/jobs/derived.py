@@ -66,7 +66,7 @@ class DerivedJob:
         from gengap.report.outputs import write_figures
 
         design, names = self.derived.design, {Path(file).stem for file in self.derived.outputs}
-        if not (evaluated := self.derived.name != CURVES):
+        if not (evaluated := self.derived.name != CURVES or bool(design.study.selected())):
             self._await_runs()
         with self.derived.result().making():
             view = gathered_view(design, evaluated=evaluated)

@@ -135,7 +135,11 @@ class DerivedFiles:
         self.latex = Derived(design, "latex", tex, evidence, trainings, [analysis, style])
         drawn = tuple(file for file in figures if file not in curves)
         self.figure = Derived(design, "figure", drawn, evidence, trainings, [analysis, style])
-        self.learning_curves = Derived(design, CURVES, curves, (SCOPE,), trainings, style)
+        self.learning_curves = (
+            Derived(design, CURVES, curves, evidence, trainings, [analysis, style])
+            if self.scope.selected  # The episodes decide whose curves a selected agent has.
+            else Derived(design, CURVES, curves, (SCOPE,), trainings, style)
+        )
         page, shown = ("report.html", "study.json"), (*evidence, *csv, *tex, *figures)
         self.report_page = Derived(design, page[0], page, shown, trainings, [study.stated(), style])
 

@@ -66,7 +66,7 @@ def _sources(view: View) -> Iterator[str]:
             f"{counted(row.k, 'training')} and {number(row.steps / own['steps'].max(), 2)} times "
             "the steps"
             for row in rows[each].head(1).itertuples()
-            if row.steps / own["steps"].max() > 0  # A selected agent has no one number of steps.
+            if row.steps / own["steps"].max() > 0
         ]
         yield f"{view.agent(agent)} scores {listed(scores)}{''.join(beside)}."
 

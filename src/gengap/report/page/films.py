@@ -29,9 +29,12 @@ class Film:
 
 
 def films_of(study: View, directory: Path, videos: Videos) -> list[Film]:
-    films, room = [], MAX_BYTES
+    """A selected agent is shown by the settings whose last policy was chosen for some seed."""
+    films, room, choices = [], MAX_BYTES, study.analysis.choices
     for view in study.tasks:
-        for agent in (agent for agent in study.agents if (view.task, agent) in videos):
+        chosen = (x.chosen.member for x in choices if x.task == view.task and x.chosen.step is None)
+        agents = dict.fromkeys([*study.agents, *chosen])
+        for agent in (agent for agent in agents if (view.task, agent) in videos):
             file = videos[view.task, agent]
             addresses = _as_webp(directory / file) if room > 0 else ()
             room -= sum(map(len, addresses))
