@@ -11,7 +11,9 @@ from studies import PlainHead, carry_out, design_of
 from workspace import ROOT
 
 from gengap.errors import GengapError
+from gengap.pipeline.jobs.train import Train
 from gengap.pipeline.plan.jobs import JobPlan
+from gengap.pipeline.plan.packing import Pack
 from gengap.pipeline.plan.runs import StoredStudy
 from gengap.pipeline.results.evidence import finished_evidence
 from gengap.spec.remedies import Curriculum
@@ -165,6 +167,18 @@ def test_a_diverged_parent_stops_the_study_before_any_job():
     carry_out(study(old=wild))
     with pytest.raises(GengapError, match="from follow/old/seed-0: it diverged at step"):
         plan_training(study(old=wild, new={"start_from": "old"}))
+
+
+def test_a_parent_without_a_learner_holds_up_no_other_run_of_the_job():
+    stated = study(old=PPO) | {"seeds": [0, 1]}
+    carry_out(stated)
+    design = design_of(stated | {"agents": {"old": PPO, "new": {"start_from": "old"}}})
+    parent = StoredStudy(design)[design.runs[0]].policy.finished.path
+    (parent / "learner.pt").write_bytes(b"torn")
+    runs = design.groups["follow", "new"]
+    with pytest.raises(GengapError, match="1 of this job's runs failed"):
+        Train(design, "train", Pack.of(design, runs)).make(1, "job.log")
+    assert [bool(StoredStudy(design).why_lacking("evaluate", x)) for x in runs] == [True, False]
 
 
 def test_a_trainer_gets_a_copy_of_its_parents_files():

@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Sequence
 from functools import cache, partial
+from pathlib import Path
 
+from gengap.errors import GengapError
 from gengap.files import write_text
 from gengap.pipeline.jobs.evaluate import Evaluate
 from gengap.pipeline.jobs.logs import log_error
@@ -30,8 +32,6 @@ class Train(RunJob):
         if not due:
             log.info("%s is already trained with these settings.", self.pack.path)
             return
-        for each in due:
-            each.check_start()
         interval = agent.checkpoint_seconds
         if self.submitted:
             limit = requeue_before_time_limit([each.policy for each in due if each.policy])
@@ -44,8 +44,9 @@ class Train(RunJob):
 
             alike = cache(partial(runs_sharing_a_library, self.design))
             study_runs = {each.folder: alike(each.run.task, each.run.agent) for each in some}
-            errors = train_together(
-                [each.policy for each in some if each.policy],
+            errors = _unable_to_start(some)
+            errors |= train_together(
+                [each.policy for each in some if each.policy and each.folder not in errors],
                 checkpoint_seconds=interval,
                 threads=threads,
                 gpu=agent.gpu,
@@ -73,3 +74,14 @@ class Train(RunJob):
                 trained = [each.run for each in due if each.run not in failed]
                 Evaluate(self.design, "evaluate", self.pack).evaluate_each(trained, threads)
                 self._give_up("train", failed)
+
+
+def _unable_to_start(runs: Sequence[StoredRun]) -> dict[Path, Exception]:
+    """By folder, the errors of the runs whose parents have no learner to give."""
+    errors: dict[Path, Exception] = {}
+    for run in runs:
+        try:
+            run.check_start()
+        except GengapError as error:
+            errors[run.folder] = error
+    return errors
