@@ -8,7 +8,7 @@ import pytest
 from made_up_results import analyse, episodes, family, one_task
 
 from gengap.errors import GengapError
-from gengap.report.findings import answer
+from gengap.report.findings import answer, preference
 from gengap.report.view import View
 
 ENDS = {"lowest_return": 0, "highest_return": 100}
@@ -61,6 +61,14 @@ def test_a_fault_neither_lowers_the_target_nor_raises_the_area():
     assert row(adapted(middle=(100, (60, np.nan))))["area"] < row(adapted())["area"]
     unbounded = adapted(middle=(100, (60, np.nan)), lowest_return=None)
     assert np.isnan(row(unbounded)["area"])
+
+
+def test_an_agent_whose_runs_are_all_missing_is_neither_unrecovered_nor_behind():
+    results = adapted()
+    frames = {x: getattr(results, x).query("agent != 'new'") for x in ("episodes", "snapshots")}
+    results = replace(results, **frames, missing=[("task", "new", seed) for seed in (0, 1)])
+    assert row(results)["note"] == "seeds 0, 1 missing"
+    assert "new is behind" not in " ".join(preference._behind(View(analyse(results))))
 
 
 def learning(*curves, last=((50,), (50,), (50,))):

@@ -136,7 +136,7 @@ def adaptation_table(analysis: Analysis) -> pd.DataFrame:
         columns["area"][1:] = each.area_interval()
         for name in _ESTIMATES:
             columns |= dict(zip(_with_interval(name), columns[name], strict=True))
-        note = f"not recovered in {columns['steps']:,} steps"
+        note = f"not recovered in {columns['steps']:,} steps" * bool(np.isfinite(columns["final"]))
         if np.isnan(each.target):
             note = "the agent that it starts from has no nominal score to take 90% of"
         return each.last.rows(note * bool(np.isnan(columns["steps_to_recover"])), **columns)

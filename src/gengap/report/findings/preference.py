@@ -62,9 +62,9 @@ def _beaten(view: View, verdict: str = REAL) -> dict[str, list[str]]:
     once for each task. No oracle counts."""
     beaten: dict[str, list[str]] = {agent: [] for agent in view.agents}
     pairs = view.rows("comparisons") if view.is_task else view.tables["comparisons"]
-    for pair in pairs.itertuples():
+    for pair in pairs[pairs["verdict"] == verdict].dropna(subset="trials").itertuples():
         plain = verdict == REAL or pair.ahead_in == pair.trials > 1
-        if pair.verdict == verdict and plain and pair.agent not in view.scope.oracles:
+        if plain and pair.agent not in view.scope.oracles:
             beaten[pair.other].append(pair.agent)
     return {agent: ahead for agent, ahead in beaten.items() if ahead}
 
