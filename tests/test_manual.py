@@ -1,4 +1,4 @@
-"""The manual's Python examples run, each page's one after the other in an empty folder."""
+"""The manual's links hold, and its Python examples run, a page at a time in an empty folder."""
 
 import re
 from pathlib import Path
@@ -50,3 +50,23 @@ def test_no_install_command_names_gengap_itself():
     ]
     for file in [*files, *ROOT.glob("src/**/*.py")]:
         assert not re.search(r"pip install\W+gengap\b", file.read_text("utf-8")), file
+
+
+def prose(page):
+    return re.sub(r"^ *```.*?^ *```", "", page.read_text("utf-8"), flags=re.M | re.S)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    broken = []
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "config/README.md"]:
+        for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(page)):
+            file, _, anchor = link.partition("#")
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.relative_to(ROOT)}: {link}")
+    assert broken == []
