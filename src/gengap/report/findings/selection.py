@@ -25,7 +25,7 @@ def held_out(view: View) -> Iterator[str]:
         f"saw them, and no training on listed instances: those had the {seen:,} for validation."
     )
     if any(x.nominal is not None and x.nominal not in x.validation for x in split.values()):
-        yield "The nominal instance is marked as a test, though most agents train on it."
+        yield "The exception is nominal: it is marked as a test, yet agents train on it."
     drawn = [x for x in view.agents if view.scope.train_on[x] in ("random", "adaptive")]
     if drawn:
         yield f"The training ranges of {listed(map(view.agent, drawn), 4)} may enclose tests."
