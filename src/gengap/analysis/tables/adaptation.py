@@ -42,7 +42,8 @@ class Recovery:
 
     @cached_property
     def steps(self) -> np.ndarray:
-        return np.array([stop.taken_at for stop in self.stops], float)
+        """A late snapshot may have been taken a few steps beyond the stated end."""
+        return np.minimum([stop.taken_at for stop in self.stops], float(self.stops[-1].step))
 
     @cached_property
     def overall(self) -> np.ndarray:

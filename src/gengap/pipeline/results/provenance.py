@@ -78,4 +78,5 @@ def _origin(agent: AnyAgent) -> str:
     keys = agent.model_dump(mode="json")
     what = next(keys[x] for x in ("policy", "controller", "trainer", "algorithm") if keys.get(x))
     engine = f" on the {keys['engine']} engine" if what == keys.get("algorithm") else ""
-    return what + engine + (f", {keys['steps']:,} steps" if "steps" in keys else "")
+    parent = f" from {start['agent']}" if (start := keys.get("start_from")) else ""
+    return what + engine + (f", {keys['steps']:,} steps" if "steps" in keys else "") + parent
