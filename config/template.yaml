@@ -24,7 +24,7 @@ evaluation:
 # budget: 8                   # run only 8 instances per family, and estimate the rest
 
 # analysis:
-#   requirements:             # `gengap check` exits with 1 unless these hold
+#   requirements:             # `gengap check` passes only if these hold
 #     - {min_ratio: 0.95, min_nominal: 700, range: {scale: [0.5, 1.5]}}
 
 # families:
