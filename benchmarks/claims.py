@@ -2,7 +2,7 @@
 
     python benchmarks/claims.py [SECTION ...] [--effort 1]
 
-Prints the table of docs/metrics.md in about 16 CPU minutes, and exits with 1 if a row is more
+Prints the table of docs/metrics.md in about 30 CPU minutes, and exits with 1 if a row is more
 than three points worse than it claims. A section is a function in `SECTIONS` that yields `Row`s.
 """
 
