@@ -68,5 +68,5 @@ def as_agents(
         missing=[*evidence.missing, *missing],
     )
     field = Analysis(joined, analysis.settings).field
-    further = ((runs, *aliases[runs.agent]) for runs in field if runs.agent in aliases)
-    return {(runs.task, agent, value): runs for runs, agent, value in further}
+    further = ((runs, aliases[runs.agent]) for runs in field if runs.agent in aliases)
+    return {(runs.task, agent, value): runs for runs, (agent, value) in further}
