@@ -52,7 +52,6 @@ def test_a_study_ends_with_its_report_from_a_wheel(clone):
     assert [job["JobState"] for job in study.jobs("rule_train")] == ["COMPLETED"]
 
 
-@pytest.mark.slow
 def test_runs_that_follow_from_earlier_ones_give_what_they_give_on_one_machine(clone):
     agents = {
         "old": SHORT,
