@@ -12,7 +12,7 @@ from gengap.report.figures.figure import figure
 from gengap.report.figures.plot import GREY, HOLLOW, Panel, Plot
 from gengap.report.findings import TRAINING
 from gengap.report.view import View
-from gengap.report.words import counted
+from gengap.report.words import counted, percent
 
 
 @figure(
@@ -47,7 +47,7 @@ def sources(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
 @figure(
     servers_table,
     "Which policy serves each instance",
-    "For the first seed, the instances that each source serves, along each of the first three "
+    "For the first seed, how much of the family each source serves, along the first three "
     "parameters. A source that serves none is left out.",
     category="Training",
 )
@@ -60,10 +60,14 @@ def servers(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
             view.positions(name, [given[label][name] for label in own[column]])
             for column in ("instance", "trained_on")
         )
-        tips = (f"source {x.k} serves {view.instance(x.instance)}" for x in own.itertuples())
-        plot.curve(agent, served, own["k"], tips, ls="")
+        shares = own["weight"].clip(lower=0).groupby([served, own["k"].to_numpy()]).sum()
+        for (at, k), share in shares.items():
+            plot.tip(at, k, f"source {k} serves {percent(share)} of the family here")
+        sizes, color = 4 + 120 * shares / shares.max(), view.look(agent)["color"]
+        plot.axes.scatter(*zip(*shares.index, strict=True), s=sizes, color=color, lw=0)
+        plot.key(f"share served by {view.agent(agent)}", color=color, marker="o", ls="")
         trained = np.unique(np.column_stack([source, own["k"]]), axis=0)
-        plot.axes.plot(*trained.T, "o", color=GREY, ms=9, mfc="none")
+        plot.axes.plot(*trained.T, "o", color=GREY, ms=14, mfc="none")
         plot.key("trained here", **HOLLOW)
         plot.parameter_axis("x", name)
         plot.axes.yaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
