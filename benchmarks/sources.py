@@ -99,7 +99,7 @@ def compared(design: Design, task: str, agent: str, seed: int) -> Iterator[tuple
 
     rng = np.random.default_rng(seed)
     orders = {
-        "chosen": [in_turn(lambda x: labels.index(sources.next(named(x), trials[x])))],
+        "by gain": [in_turn(lambda x: labels.index(sources.next_by_gain(named(x), trials[x])))],
         "evenly spread": [in_turn(lambda x: labels.index(sources.next_by_spread(named(x))))],
         "random": [rng.permutation(places) for _ in range(RANDOM_ORDERS)],
     }

@@ -30,7 +30,7 @@ class Shifted(Follow):
 
 def study(sources, family=(), **agents):
     follow = {"python": "toys:Follow", "parameters": {"gain": {"values": GAINS}}} | dict(family)
-    few = PPO | {"train_on": "sources", "sources": sources}
+    few = PPO | {"train_on": "sources", "sources": sources, "choose_by": "gain"}
     stated = {"name": "s", "tasks": "follow", "families": {"follow": follow}}
     return stated | {"agents": {"few": few, **agents}, "evaluation": {"episodes": 2, "threads": 1}}
 
@@ -102,6 +102,7 @@ def test_the_scores_of_test_instances_change_no_choice():
     [
         (PPO | {"train_on": "sources"}, "goes with their number"),
         (PPO | {"sources": 2}, "goes with their number"),
+        (PPO | {"choose_by": "gain"}, "choose_by goes with"),
         (PPO | {"train_on": "sources", "sources": 2, "snapshots": 32}, "takes no snapshots"),
         ({"start_from": "few"}, "several policies for each seed"),
     ],

@@ -16,7 +16,7 @@ def line(**about):
 def chosen(sources, matrix, count):
     trained = []
     while len(trained) < count:
-        trained.append(sources.next(trained, matrix[trained]))
+        trained.append(sources.next_by_gain(trained, matrix[trained]))
     return trained
 
 
@@ -37,12 +37,12 @@ def test_equal_scores_and_faults_still_give_each_instance_once():
     few = family_of(family(4, x=[1, 1, 2, 2], ground=["ice", "sand"] * 2), 0)
     for value in (5.0, np.nan):
         assert sorted(chosen(Sources(few, range(4)), np.full((4, 4), value), 4)) == [0, 1, 2, 3]
-    assert Sources(family_of(family(1), 0), [0]).next([], np.empty((0, 1))) == 0
+    assert Sources(family_of(family(1), 0), [0]).next_by_gain([], np.empty((0, 1))) == 0
 
 
 def test_the_first_source_follows_the_weights_of_instances_that_are_no_candidates():
     heavy = family_of(family(5, [1, 1, 1, 1, 20], x=[0, 1, 2, 3, 4]), 0)
-    assert Sources(heavy, [0, 1, 2, 3]).next([], np.empty((0, 4))) == 3
+    assert Sources(heavy, [0, 1, 2, 3]).next_by_spread([]) == 3
 
 
 def test_a_later_source_takes_over_only_where_it_is_better_and_a_fault_never_is():

@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 class StoredChoice(Stored):
     family: Family
     candidates: Sequence[int]
+    by_gain: bool
     earlier: Sequence[tuple[int, StoredEpisodes]]
     """Each source before this one: its instance, and its episodes on the candidates."""
 
@@ -44,7 +45,7 @@ class StoredChoice(Stored):
             mode="json", include=fields, exclude=shown, exclude_defaults=True
         )
         earlier = [(instance, trials.key) for instance, trials in self.earlier]
-        return f"train/{fingerprint([CHOICE, family, self.candidates, earlier])}"
+        return f"train/{fingerprint([CHOICE, family, self.candidates, self.by_gain, earlier])}"
 
     @property
     def instance(self) -> int:
@@ -61,7 +62,11 @@ class StoredChoice(Stored):
         if not self.why_lacking():
             return
         trained, trials = [x for x, _ in self.earlier], [x for _, x in self.earlier]
-        instance = Sources(self.family, self.candidates).next(trained, self._scores(trials))
+        sources = Sources(self.family, self.candidates)
+        if self.by_gain:
+            instance = sources.next_by_gain(trained, self._scores(trials))
+        else:
+            instance = sources.next_by_spread(trained)
         log.info("%s trains on %s.", self.folder, self.family.describe(instance))
         # The choice goes out of date with the episodes that it was made from.
         read = {k: x for each in trials for one in each.entries for k, x in one.record.read.items()}

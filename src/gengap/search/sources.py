@@ -1,9 +1,9 @@
 """Which instances to train on, and which policy then serves each instance.
 
-As in Cho, Jayawardana, Li and Wu (NeurIPS 2024), a Gaussian process says what a training would earn
-on each instance, a policy loses in proportion to the distance from its source, and the next source
-is the one with the largest expected gain to the family's score. They fit one slope for that loss.
-Here each instance has its own, from its shortfall and its distance to the nearest source.
+Sources are spread evenly, or chosen by gain as in Cho, Jayawardana, Li and Wu (NeurIPS 2024): a
+Gaussian process says what a training would earn on each instance, a policy loses in proportion to
+the distance from its source, and the next source has the largest expected gain to the family's
+score. The slope of that loss is each instance's shortfall over its distance to the nearest source.
 """
 
 from collections.abc import Sequence
@@ -37,8 +37,8 @@ class Sources:
         self.weights = weights[self.candidates].to_numpy() + lent
         """A candidate also has the weight of the other instances that are nearest to it."""
 
-    def next(self, trained: Sequence[Instance], scores: np.ndarray) -> Instance:
-        """The source after those that were `trained`."""
+    def next_by_gain(self, trained: Sequence[Instance], scores: np.ndarray) -> Instance:
+        """The source that promises the most, after those that were `trained`."""
         places, best = self.candidates.get_indexer(trained), self._merits(scores)
         if not trained or not np.ptp(best):
             return self.next_by_spread(trained)

@@ -162,6 +162,8 @@ class TrainedAgent(Learner, Agent):
     )
     sources: Annotated[Count, Field(le=MAX_SOURCES)] | None = None
     """How many instances get a policy under `train_on: sources`."""
+    choose_by: Annotated[Literal["spread", "gain"], AnyCase] = "spread"
+    """Whether the next source covers the family best, or promises the largest gain in its score."""
     start_from: StartFrom | None = None
     keep_replay: bool = False
     """Keep each run's replay with its learner, for the agents that start from this one."""
@@ -186,6 +188,8 @@ class TrainedAgent(Learner, Agent):
             raise GengapError("adaptive goes with train_on: adaptive")
         if (self.train_on == "sources") != bool(self.sources):
             raise GengapError("train_on: sources goes with their number, as in sources: 5")
+        if self.choose_by != "spread" and not self.sources:
+            raise GengapError("choose_by goes with train_on: sources")
         if self.sources and self.snapshots:
             raise GengapError(
                 "train_on: sources takes no snapshots: it is scored after each source"

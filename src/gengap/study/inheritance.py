@@ -8,7 +8,7 @@ from gengap.spec.algorithms import ALGORITHMS
 
 _ITS_OWN = {"label", "color", "snapshots", "keep_replay", "expected_return", "member_of"}
 """The keys that are never inherited."""
-_OF_A_PROTOCOL = {"ranges", "adaptive", "sources"}
+_OF_A_PROTOCOL = {"ranges", "adaptive", "sources", "choose_by"}
 _OF_AN_ALGORITHM = {"algorithm", "engine", "hyperparameters", "rllib", "checkpoint_seconds"}
 _WARM = {"learning_starts": 256, "exploration_fraction": 0}
 """A learner that can act already needs no long opening of random actions, so these replace what it

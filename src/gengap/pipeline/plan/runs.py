@@ -115,6 +115,7 @@ class StoredRun:
             name=CHOICE,
             family=self.design.families[self.run.task],
             candidates=self.design.candidates(self.run.task, self.run.agent),
+            by_gain=self.design.trained(self.run.agent).choose_by == "gain",
             earlier=[(each.choice.instance, each.trials) for each in self.sources[:-1]],
         )
 
