@@ -35,8 +35,9 @@ agents:
   cup: &cup
     <<: [*nominal, *walker]
     tasks: other-strings
-    steps: 48_000
-    snapshots: [0, 8000, 16_000, 24_000, 36_000]
+    steps: 96_000
+    hyperparameters: {}
+    snapshots: [0, 8000, 16_000, 32_000, 64_000]
   cup-adapted:
     <<: *adapted
     start_from: cup
