@@ -181,3 +181,20 @@ def test_the_data_has_every_run_of_its_study(name, scores):
     data = pd.read_csv(DATA / f"{name}.csv", index_col=["task", "agent", "seed"])
     assert set(data.index) == set(product(study["tasks"], study["agents"], study["seeds"]))
     assert data["score"].count() == scores
+
+
+def test_the_table_of_adaptation():
+    scores = pd.read_csv(DATA / "adaptation.csv").query("not nominal")
+    page = (ROOT / "docs/adaptation.md").read_text("utf-8")
+    for parent, own in scores.groupby(scores["agent"].str.partition("-")[0]):
+        agents = [parent + kind for kind in ("", "-adapted", "-scratch", "-random")]
+        means = own.pivot_table("score", "scale", "agent")[agents]
+        for cells in (means.mean(), *means.to_numpy()):
+            assert row(*(f"{each:.0f}" for each in cells)) in page
+
+
+def test_the_table_of_sources():
+    means = pd.read_csv(DATA / "sources-ways.csv").pivot_table("overall", ["task", "way"], "k")
+    page = (ROOT / "docs/sources.md").read_text("utf-8")
+    for (_, way), scores in means[[1, 2, 3, 5, 10]].dropna().iterrows():
+        assert row(way, *(f"{each:.0f}" for each in scores)) in page

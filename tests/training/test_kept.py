@@ -12,6 +12,7 @@ import gengap
 from gengap.errors import GengapError
 from gengap.spec.job import Training
 from gengap.training import kept
+from gengap.training.attempt import Attempt
 from gengap.training.directory import RunDirectory
 from gengap.training.engine import Machine
 from gengap.training.run import train
@@ -96,6 +97,22 @@ def test_replay_is_kept_only_where_asked_and_the_latest_rows_are_handed_over(tmp
         trainer.advance()
         assert len(trainer.state()["replay"]["rows"]) == min(size, 200)
         trainer.close()
+
+
+@pytest.mark.parametrize("engine", ["native", "rllib"])
+def test_a_training_with_a_start_resumes_to_the_same_policy(tmp_path, monkeypatch, engine):
+    agent = {"algorithm": "sac", "engine": engine, "steps": 128, "hyperparameters": OFF}
+    parent = gengap.train(FOLLOW, agent | {"keep_replay": True}, directory=tmp_path / "parent")
+    heir = {"start_from": parent, "steps": 320, "checkpoint_seconds": 1e-9}
+    whole = gengap.train(FOLLOW, heir, directory=tmp_path / "whole")
+    with monkeypatch.context() as patch:
+        patch.setattr(Attempt, "finish", lambda self: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            gengap.train(FOLLOW, heir, directory=tmp_path / "broken")
+    resumed = gengap.train(FOLLOW, heir, directory=tmp_path / "broken")
+    facts = RunDirectory(tmp_path / "broken").read_facts()
+    assert facts["resumed_at"] == [256] and facts["settings"]["start"]["transitions"] > 100
+    assert resumed.path.read_bytes() == whole.path.read_bytes() != parent.path.read_bytes()
 
 
 @pytest.fixture(scope="module")

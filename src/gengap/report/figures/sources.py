@@ -64,7 +64,8 @@ def servers(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
         for (at, k), share in shares.items():
             plot.tip(at, k, f"source {k} serves {percent(share)} of the family here")
         sizes, color = 4 + 120 * shares / shares.max(), view.look(agent)["color"]
-        plot.axes.scatter(*zip(*shares.index, strict=True), s=sizes, color=color, lw=0)
+        x, y = zip(*shares.index, strict=True)
+        plot.axes.scatter(x, y, s=sizes, color=color, lw=0)
         plot.key(f"share served by {view.agent(agent)}", color=color, marker="o", ls="")
         trained = np.unique(np.column_stack([source, own["k"]]), axis=0)
         plot.axes.plot(*trained.T, "o", color=GREY, ms=14, mfc="none")
