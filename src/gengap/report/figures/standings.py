@@ -22,6 +22,7 @@ from gengap.report.words import percent, shorten
 
 _FILLED: dict[str, Any] = {"marker": "o", "ls": ""}
 _WORST: dict[str, Any] = {"marker": "x", "ms": 7, "ls": ""}
+_SEEDS: dict[str, Any] = {"lw": 8, "alpha": 0.35, "solid_capstyle": "butt"}
 _TAIL: dict[str, Any] = {"marker": "|", "ms": 9, "mew": 2, "ls": ""}
 
 
@@ -66,7 +67,8 @@ def overall(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     def draw(plot: Plot) -> None:
         for y, row in enumerate(rows.itertuples()):
             _standing(plot, view, y, row)
-        plot.cover("x", rows[["nominal", "overall", "low", "high"]], within=view.possible_scores)
+        shown = "nominal", "overall", "low", "high"
+        plot.cover("x", rows[[*shown, "lowest_seed", "highest_seed"]], within=view.possible_scores)
 
     yield Panel(draw, _score_label(view), rows=_agents(view, rows))
 
@@ -273,6 +275,9 @@ def _standing(
     if pd.notna(row.overall):
         plot.key("over the family", **_FILLED)
         look = view.look(row.agent) | {"ms": 4} if small else {}
+        if row.highest_seed > row.lowest_seed and not small:
+            plot.axes.plot([row.lowest_seed, row.highest_seed], [y, y], color=color, **_SEEDS)
+            plot.key("lowest to highest seed", **_SEEDS)
         plot.estimate(row.agent, y, row.overall, row.low, row.high, **look)
         score = view.interval(row.overall, row.low, row.high, 4)
         plot.tip(row.overall, y, f"{name}, over the family: {score}")
