@@ -62,7 +62,9 @@ def test_a_finished_study_keeps_its_runs_its_files_and_its_columns(tmp_path, mon
     finished, results = unpack(tmp_path, name, version), tmp_path / "results" / name
     before, played = trainings(results), returns(results)
     plans = {path: pd.read_csv(path)["pick"] for path in results.glob("tables/plan.csv")}
-    assert "PASS" in finished.gengap("check", f"results/{name}")
+    # The two episodes of 0.1's study give a ratio of 0.17, which does not show a bound of 0.1.
+    verdict, status = {"0.1": ("UNDECIDED", 2), "0.2": ("PASS", 0)}[version]
+    assert verdict in finished.gengap("check", f"results/{name}", status=status)
     assert not {"train", "evaluate"} & set(finished.jobs())
     assert not (results / "store").exists()
     shutil.rmtree(finished.path / ".snakemake")
