@@ -97,3 +97,8 @@ def test_wrong_use_is_refused(keys, message):
 def test_a_selection_that_cannot_be_made_is_refused(agent, rest, message):
     with pytest.raises(GengapError, match=message):
         study(SAC | agent, **rest)
+
+
+def test_two_agents_with_one_label_are_refused_in_plain_words():
+    with pytest.raises(GengapError, match=r"^the study: agents 'a' and 'b' would both be shown"):
+        study(SAC, agents=dict.fromkeys("ab", SAC | {"label": "Ours"}))

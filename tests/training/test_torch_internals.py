@@ -44,13 +44,13 @@ def test_the_operators_of_a_gradient_are_intercepted_too():
 def test_no_other_module_of_training_uses_a_private_name():
     root = Path(gengap.__file__).parent
     confined = {"torch_internals.py", "internals.py", "runtime.py"}
-    named_tuples = {"_replace", "_asdict", "_fields"}
+    public = {"_replace", "_asdict", "_fields", "_exit"}  # Named tuples and `os` document these.
     found = []
     for path in root.glob("training/**/*.py"):
         nodes = [] if path.name in confined else list(ast.walk(ast.parse(path.read_text())))
         attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
         own = {node.attr for node in attributes if ast.unparse(node.value) in ("self", "super()")}
-        names = {node.attr for node in attributes} - own - named_tuples
+        names = {node.attr for node in attributes} - own - public
         for node in nodes:
             if isinstance(node, ast.ImportFrom):
                 names |= {*node.module.split("."), *(alias.name for alias in node.names)}

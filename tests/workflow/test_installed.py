@@ -60,7 +60,7 @@ def test_the_results_are_all_there(done):
     results = done.path / "results" / "demo"
     run = results / "runs" / "cartpole-balance" / "ppo" / "seed-1"
     visible = {path.name for path in run.glob("[!.]*")}
-    assert visible == {"policy.onnx", "curve.csv", "run.json", "episodes.parquet"}
+    assert visible == {"policy.onnx", "learner.pt", "curve.csv", "run.json", "episodes.parquet"}
     episodes = pd.read_parquet(results / "episodes.parquet")
     assert len(episodes) == 2 * 2 * 20 * 2
     assert "still" in (results / "report.html").read_text()

@@ -53,6 +53,12 @@ def inputs_of(derived):
     return [*derived.paths(derived.inputs), lambda wildcards: PLAN.derived_inputs(derived)]
 
 
+def videos_on_the_page(wildcards):
+    """Snakemake knows the targets only once it has read the rules."""
+    shown = DERIVED.shown_videos(asked=HEAD.has_target("videos"))
+    return [ROOT / video.outputs[0] for video in shown.values()]
+
+
 def outputs_of(derived):
     """Tables and PNG figures are marked for Snakemake's own report."""
     for name, path in zip(derived.outputs, derived.paths(derived.outputs)):

@@ -37,7 +37,7 @@ rule figures:
 use rule episodes as report_page with:
     input:
         inputs_of(DERIVED.report_page),
-        [ROOT / x.outputs[0] for x in DERIVED.shown_videos(HEAD.has_target("videos")).values()],
+        videos_on_the_page,
     output:
         list(outputs_of(DERIVED.report_page)),
     log:

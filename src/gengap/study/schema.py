@@ -138,6 +138,7 @@ class Study(Section):
                     f"agents.{name}.select may choose a snapshot, but explore and "
                     "evaluation.transfer play only the last policy: leave out one or the other"
                 )
+        self.style()  # This refuses two agents with one label.
         return self
 
     def sweeps(self) -> dict[str, tuple[str, ...]]:

@@ -14,7 +14,7 @@ from gengap.spec.run import MAX_RUNS
 
 MAX_SWEPT = 1000
 """The most agents that a study's sweeps may give. Tables compare every pair of them."""
-_LONGEST_NAME = 64
+_LONGEST_NAME, _LONGEST_VALUES = 64, 100
 _PLACEHOLDER = re.compile(r"\{(\w+)(?::([^{}]*))?\}")
 
 
@@ -144,7 +144,9 @@ def _label(name: str, template: str, chosen: dict[str, Any]) -> str:
 
     label, shown = _PLACEHOLDER.sub(fill, template), dict(_PLACEHOLDER.findall(template))
     rest = ", ".join(f"{key} {_text(value)}" for key, value in chosen.items() if key not in shown)
-    return f"{label} ({rest:.100})" if rest else label
+    if len(rest) > _LONGEST_VALUES:
+        rest = f"{rest[: _LONGEST_VALUES - 10]}… {fingerprint(rest)[:8]}"
+    return f"{label} ({rest})" if rest else label
 
 
 def _text(value: Any) -> str:
