@@ -6,17 +6,17 @@ families:
   heavy-cart:
     dm_control: cartpole-balance
     parameters:
-      cart_mass: {mujoco: body.mass, elements: cart, range: [0.5, 10], points: 20, label: cart mass, unit: kg}
-seeds: [0, 1, 2, 3]  # Four is the fewest that can name a winner among three agents.
+      cart_mass: {mujoco: body.mass, elements: cart, range: [1, 10], points: 7, label: cart mass, unit: kg}
+seeds: [0, 1, 2, 3, 4]
 agents:
-  rllib:
+  rllib: &nominal
     algorithm: ppo
     engine: rllib
-    steps: 40_000
-    hyperparameters: &quick {rollout_steps: 2048, batch_size: 512, epochs: 8, learning_rate: 5e-3, gamma: 0.97}
-    runs_per_job: 2  # RLlib takes as long to start as these runs take to train.
+    steps: 40_000  # One cart is learned by then.
+    hyperparameters: {rollout_steps: 2048, batch_size: 512, epochs: 8, learning_rate: 5e-3, gamma: 0.97}
+    runs_per_job: 5  # Starting a job takes longer than one of these runs.
     label: PPO on RLlib
     color: "#d55e00"
-  native: &native {algorithm: ppo, engine: native, steps: 160_000, hyperparameters: *quick, label: PPO, color: "#0072b2"}
-  randomized: {<<: *native, train_on: random, label: PPO on random carts, color: "#009e73"}
-evaluation: {episodes: 5, threads: 1}  # This task's episodes start almost alike. The default is 30.
+  native: &native {<<: *nominal, engine: native, steps: 64_000, label: PPO, color: "#0072b2"}
+  randomized: {<<: *native, train_on: random, steps: 200_000, label: PPO on random carts, color: "#009e73"}
+evaluation: {episodes: 3, threads: 1}  # This task's episodes start almost alike. The default is 30.
