@@ -47,8 +47,8 @@ def test_training_from_scratch_is_held_against_the_same_target():
     assert scratch[["final", "target", "note"]].tolist() == [55, 90, "not recovered in 100 steps"]
     assert scratch[["zero_shot", "area", "steps_to_recover"]].isna().all()
     said = " ".join(answer(View(analyse(adapted()))).topics["What training bought"])
-    assert "new goes from 40 to 94 in 100 steps, and has the 90 that counts as recovered by" in said
-    assert "scratch gets to 55 in 100 steps, and no snapshot has the 90" in said
+    assert "new goes from 40 to 94 in 100 steps, and recovers to 90 by step" in said
+    assert "scratch gets to 55 in 100 steps, and no snapshot recovers to 90" in said
 
 
 def test_a_cost_recovers_by_falling():

@@ -44,11 +44,12 @@ def _adaptation(view: View) -> Iterator[str]:
 def _recovery(view: View, row: Any) -> str:
     if np.isnan(row.target):
         return ""
-    level = f"the {view.scored(row.target)} that counts as recovered"
+    level = view.scored(row.target)
     if np.isnan(row.steps_to_recover):
-        return f", and no snapshot has {level}"
-    when = f"by step {row.steps_to_recover:,.0f}" if row.steps_to_recover else "from the start"
-    return f", and has {level} {when}"
+        return f", and no snapshot recovers to {level}"
+    if not row.steps_to_recover:
+        return f", and needs no recovery, since it starts at {level} or better"
+    return f", and recovers to {level} by step {row.steps_to_recover:,.0f}"
 
 
 def _sources(view: View) -> Iterator[str]:

@@ -123,8 +123,6 @@ def _training(view: View, agents: list[str]) -> Iterator[str]:
             how += f" ({listed(drawn, 4)})" * bool(drawn)
             parents = dict.fromkeys(x for _, x in view.scope.parents.get(agent, {}).values())
             how += f", starting from {listed(map(view.agent, parents))}" * bool(parents)
-            parents = dict.fromkeys(x for _, x in view.scope.parents.get(agent, {}).values())
-            how += f", starting from {listed(map(view.agent, parents))}" * bool(parents)
             groups.setdefault(how, []).append(view.agent(agent))
     said = [f"{listed(names)} trained {how}" for how, names in groups.items()]
     if len(groups) == 1 and len(agents) == len(next(iter(groups.values()))) > 1:
