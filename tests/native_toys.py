@@ -102,7 +102,8 @@ def training(toy, algorithm, steps, seed=0, arguments=None, **stated):
         quick = {"learning_starts": 200, "n_step": 1, "updates_per_step": 0.125}
     quick |= {"gamma": 0.5, "batch_size": 64, "envs": 8, "learning_rate": 5e-3, "hidden": (32, 32)}
     if algorithm == "simba":
-        quick |= {"hidden": 16, "actor_hidden": 16}
+        # Short runs are compared up to rounding, which the higher rate would soon magnify.
+        quick |= {"hidden": 16, "actor_hidden": 16, "learning_rate": 5e-3 if steps > 1000 else 1e-3}
     made = toys.training(toy, algorithm, "native", steps, seed, arguments, **quick | stated)
     if toy in globals():
         world = made.world.model_copy(update={"name": f"native_toys:{toy}"})

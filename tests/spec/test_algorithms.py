@@ -17,7 +17,7 @@ from gengap.spec.world import WorldSpec
         ("td3", {"policy_delay": 1000}, "less than or equal to 16"),
         ("simba", {"hidden": [256, 128]}, "must be equal, as in .256, 256."),
         ("simba", {"actor_hidden": [64, 32]}, "actor_hidden has a width for each residual block"),
-        ("simba", {"bins": 101, "scale_rewards": False}, "they need scale_rewards"),
+        ("simba", {"scale_rewards": False}, "they need scale_rewards: also state `bins: null`"),
     ],
 )
 def test_refuses_what_cannot_train(algorithm, stated, message):

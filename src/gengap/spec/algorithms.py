@@ -1,5 +1,6 @@
 """The table of algorithms, and their hyperparameters, which mean the same on both engines."""
 
+import math
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
@@ -127,14 +128,16 @@ class Simba(SAC):
     """The critic's width, once for each of its residual blocks."""
     actor_hidden: Widths = (64,)
     """The actor's width, once for each of its residual blocks."""
+    actor_share: Annotated[Fraction, Field(gt=0)] = 1.0
+    """The share of each batch on which the actor learns."""
     learning_rate: Positive = 1e-3
-    final_rate_share: Fraction = 0.3
+    final_rate_share: Fraction = 0.0
     """The share of `learning_rate` to which it falls over the run."""
     weight_decay: NonNegative = 0.01
     """AdamW's."""
     updates_per_step: Annotated[Positive, Field(le=100)] = 0.25
     learning_starts: Natural = 5000
-    tau: Annotated[Fraction, Field(gt=0)] = 0.01
+    tau: Annotated[Fraction, Field(gt=0)] = 0.04
     initial_temperature: Positive = 0.01
     target_entropy: Number | None = None
     """Minus half the number of action dimensions unless stated."""
@@ -142,8 +145,8 @@ class Simba(SAC):
     """Divide rewards by the running spread of discounted returns."""
     twin_q: bool = False
     """Train two critics, and take the lower one's value."""
-    bins: Annotated[Count, Field(ge=11, le=1001)] | None = None
-    """The critic classifies the value into so many bins. Unless stated, it gives one number."""
+    bins: Annotated[Count, Field(ge=11, le=1001)] | None = 64
+    """The critic classifies the value into so many bins. With `null` it gives one number."""
     normalize_weights: bool = False
     """After each update, scale the weights into each unit of a block to length 1."""
 
@@ -156,11 +159,17 @@ class Simba(SAC):
                     f"{[widths[0]] * len(widths)}"
                 )
         if self.bins and not self.scale_rewards:
-            raise GengapError("bins cover a fixed range of values, so they need scale_rewards")
+            raise GengapError(
+                "bins cover a fixed range of values, so they need scale_rewards: also state "
+                "`bins: null`"
+            )
         return self
 
     def learning_rate_at(self, progress: float) -> float:
         return super().learning_rate_at(progress * (1 - self.final_rate_share))
+
+    def actor_batch_size(self) -> int:
+        return math.ceil(self.actor_share * self.batch_size)
 
     def entropy_for(self, actions: int) -> float:
         return -actions / 2 if self.target_entropy is None else self.target_entropy

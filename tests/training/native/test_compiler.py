@@ -17,7 +17,11 @@ COMPILED = [
     ("Choose", "ppo", {"hidden": (32,), "entropy_weight": 0.01}),
     ("Choose", "dqn", {"network": "native_toys:SharedScorer"}),
     ("Follow", "simba", {}),
-    ("Follow", "simba", {"bins": 51, "twin_q": True, "normalize_weights": True}),
+    (
+        "Follow",
+        "simba",
+        {"bins": None, "twin_q": True, "normalize_weights": True, "actor_share": 0.5},
+    ),
 ]
 
 

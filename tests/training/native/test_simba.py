@@ -18,7 +18,7 @@ from gengap.training.native import build_trainer
 from gengap.training.native.simba import Block, RewardScale
 from gengap.training.networks import seeded
 
-OPTIONS = {"bins": 51, "twin_q": True, "normalize_weights": True}
+OPTIONS = {"bins": None, "twin_q": True, "normalize_weights": True, "actor_share": 0.5}
 
 
 def test_its_engine_is_native_and_the_others_keep_theirs():
@@ -65,7 +65,8 @@ def test_the_size_of_rewards_changes_nothing_that_it_learns():
         return weights(trained(training("Paid", "simba", 280, arguments={"size": size}, **stated)))
 
     assert torch.equal(learned(2.0**40), learned(2.0**-40))
-    assert not torch.equal(learned(2.0, scale_rewards=False), learned(1.0, scale_rewards=False))
+    unscaled = {"scale_rewards": False, "bins": None}
+    assert not torch.equal(learned(2.0, **unscaled), learned(1.0, **unscaled))
 
 
 @pytest.mark.parametrize(("target", "mean"), [(-1.234, -1.234), (0.05, 0.05), (1e6, 4.935)])

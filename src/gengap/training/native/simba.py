@@ -185,8 +185,9 @@ class Simba(OffPolicyTrainer):
 
         def actor_loss(weights: Tensor) -> Tensor:
             nonlocal log_p
-            action, log_p = self.actor(weights).sample(batch.observation, noise[1])
-            q = self.critics(critics.weights)(batch.observation, action)
+            first = slice(self.settings.actor_batch_size())
+            action, log_p = self.actor(weights).sample(batch.observation[first], noise[1, first])
+            q = self.critics(critics.weights)(batch.observation[first], action)
             return -losses.soft_value(q, log_p, temperature).mean()
 
         actor = self._step(self.actor, old.actor, actor_loss, rate)
