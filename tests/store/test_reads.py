@@ -1,5 +1,6 @@
 """Which files a piece of work is seen to read, and which edits of them count."""
 
+import compileall
 import glob
 import os
 import subprocess
@@ -94,10 +95,13 @@ def test_child_processes_are_seen():
     assert seen_in(work) == {"forked.txt", "spawned.txt"}
 
 
-def test_imports_are_seen_and_old_bytecode_is_not_run():
+@pytest.mark.parametrize("prefix", ["", "bytecode"])
+def test_imports_are_seen_and_old_bytecode_is_not_run(prefix, monkeypatch):
+    prefix = prefix and str(Path(prefix).absolute())
+    monkeypatch.setattr(sys, "pycache_prefix", prefix or None)
     write({"top.py": "def f():\n    from lib import inner\n    return inner.X", "other.py": ""})
     write({"lib/__init__.py": "", "lib/inner.py": "X = 1"})
-    subprocess.run([sys.executable, "-m", "compileall", "-q", "."], check=True)
+    compileall.compile_dir(Path.cwd(), quiet=1)
     before = Path("lib/inner.py").stat()
     write({"lib/inner.py": "X = 2"})
     os.utime("lib/inner.py", ns=(before.st_atime_ns, before.st_mtime_ns))

@@ -221,7 +221,7 @@ def _hook(event: str, arguments: tuple[Any, ...]) -> None:
     file, writing = (
         (arguments[0], arguments[2] & _WRITING) if event == "open" else (arguments[1], 1)
     )
-    if isinstance(file, int) or not places.is_users(path := absolute(os.fsdecode(file))):
+    if isinstance(file, int) or not places.is_users(path := _place_of(os.fsdecode(file))):
         return
     if path.parent.name == "__pycache__":
         # Python trusts bytecode whose source has the same size and second. Hiding the bytecode
@@ -234,6 +234,14 @@ def _hook(event: str, arguments: tuple[Any, ...]) -> None:
             _enter(name_of(path), _WRITTEN)
         elif not path.is_dir() and not _is_scratch(path, _journal):
             note(path)
+
+
+def _place_of(file: str) -> Path:
+    """Bytecode that PYTHONPYCACHEPREFIX moved elsewhere counts as lying beside its source."""
+    path, prefix = absolute(file), sys.pycache_prefix and absolute(sys.pycache_prefix)
+    if prefix and ".pyc" in path.suffixes and path.is_relative_to(prefix):
+        return Path("/", path.parent.relative_to(prefix), "__pycache__", path.name)
+    return path
 
 
 def _is_scratch(path: Path, journal: Path) -> bool:
