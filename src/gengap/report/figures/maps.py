@@ -69,7 +69,7 @@ def heatmaps(view: View, rows: pd.DataFrame) -> Iterator[Panel]:
     boundary_table,
     "Where it starts to fail",
     "The estimated chance of passing over the two parameters that matter most. "
-    "Bright is good. Several seeds are averaged.",
+    "Bright is good. An agent with several seeds shows their mean.",
     category="Generalization",
     answers=PASSES,
     place="evidence",

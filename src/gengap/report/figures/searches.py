@@ -29,7 +29,8 @@ _NOMINAL_TICK: dict[str, Any] = {"color": "k", "marker": "|", "ms": 11, "ls": ""
     responses_table,
     "Response to each parameter",
     "Curves fitted to the search, with the parameter that matters most first. They are estimates: "
-    "the safe limits, which episodes confirmed, can be narrower. Several seeds are averaged.",
+    "the safe limits, which episodes confirmed, can be narrower. An agent with several seeds "
+    "shows their mean.",
     category="Generalization",
     answers=BLAME,
     place="evidence",
