@@ -1,5 +1,7 @@
 """The runs of one job: each ends with the files and the record that it would have alone."""
 
+import ctypes
+import gc
 import resource
 import sys
 from pathlib import Path
@@ -141,6 +143,8 @@ def test_a_job_that_resumes_and_saves_stays_within_the_memory_that_it_asks_for()
     runs = runs_on(own_world(WIDE, "Wide", "gain"), [1.0] * 4, learner)
 
     def peak_growth():
+        gc.collect()
+        ctypes.CDLL(None).malloc_trim(0)  # Memory that earlier tests freed would hide growth.
         Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
         before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         population = Population(list(runs.values()), Machine(), len(runs))
