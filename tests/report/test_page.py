@@ -380,6 +380,17 @@ def test_a_condition_is_called_safe_only_inside_what_was_confirmed(visit, slope)
     assert page.locator("b, s").count() == 0
 
 
+def test_a_played_point_is_found_by_the_values_that_the_page_shows(visit, slope):
+    found = visit(slope.path).evaluate(
+        """() => {
+            const values = [[0.824371, 10001, 10000], ["a", "a", "a"]];
+            const policy = { means: [0, 0, 0], values };
+            return [0.8244, 0.824, 10000, 10002].map((value) => playedAt(policy, [value, "a"]));
+        }"""
+    )
+    assert found == [0, -1, 2, -1]
+
+
 def test_the_pages_estimate_is_that_of_the_search(visit, slope):
     draws = np.random.default_rng(0).random((3, 2000))
     points = pd.DataFrame({"a": draws[0], "b": 0.01 ** draws[1]})

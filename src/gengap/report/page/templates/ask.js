@@ -49,11 +49,18 @@ function outcome(task, policy, point) {
   ].filter(Boolean).join(", ");
 }
 
+// The index of the point with these values, or else of one that the page rounds to them.
+function playedAt(policy, values) {
+  const find = (matches) => policy.means.findIndex((_, point) => values.every((value, i) => matches(value, policy.values[i][point])));
+  const exact = find(same);
+  return exact >= 0 ? exact : find((value, played) => same(value, played) || String(value) === short(played));
+}
+
 // `rank` orders the verdicts, so that of several seeds the least favourable one is shown.
 function verdictOn(task, policy, values) {
   const { parameters } = task;
   const at = values.map((value, i) => placeOf(parameters[i], value));
-  const played = policy.means.findIndex((_, point) => values.every((value, i) => same(value, policy.values[i][point])));
+  const played = playedAt(policy, values);
   const passed = policy.passes[played];
   const result = played < 0 ? "" : `This very condition was played: ${outcome(task, policy, played)}.`;
   if (passed === false) return { rank: -2, tone: "bad", title: "Played, and failed", text: result };
