@@ -1,4 +1,4 @@
-# `algorithm: simba` with its defaults on the 28 tasks of the metrics paper: see docs/training.md.
+# `algorithm: simba` with its defaults on the 28 tasks of the metrics paper. Results: docs/simba.md.
 name: simba
 tasks:
   - acrobot-swingup

@@ -27,6 +27,7 @@ OPTIONS = {
     },
     "robust": {"lowest_return": 0, "highest_return": 1000},
     "robust-snapshots": {},
+    "simba": {"built_in_floors": True},
 }
 PAPER_AGENTS = ["ppo", "sac", "ddpg"]
 METHODS = ["with_replacement", "without_replacement", "kmeans", "auto"]
@@ -129,6 +130,42 @@ def remedies_by_steps():
         yield row(agent, *cells)
 
 
+def shares_kept(name):
+    """By task and agent: the nominal return, and the mean and least share of it elsewhere."""
+    scores, policy = pd.read_csv(DATA / f"{name}.csv"), ["task", "agent", "seed"]
+    nominal = scores.query("nominal").set_index(policy)["score"]
+    changed = scores.query("not nominal").groupby(policy)["score"].agg(["mean", "min"])
+    return changed.div(nominal, axis=0).assign(nominal=nominal).groupby(policy[:2]).mean()
+
+
+def simba_returns():
+    ours = shares_kept("simba").droplevel("agent")
+    published = pd.read_csv(DATA / "published.csv", index_col="task")
+    returns = ours[["nominal"]].join(published)
+    verdicts = tables("simba")["screening"].set_index("task")["verdict"]
+    for task, cells in returns.iterrows():
+        kept = [f"{x:.0%}" if verdicts[task] == "ok" else "" for x in ours.loc[task, "mean":"min"]]
+        yield row(task, *("" if pd.isna(x) else f"{x:.0f}" for x in cells), *kept)
+    yield row("**Mean of the 22**", *(f"{x:.0f}" for x in returns.dropna().mean()), "", "")
+
+
+def simba_beside_the_others():
+    every = pd.concat(map(shares_kept, ["simba", "paper-ten"])).unstack().dropna()
+    for task, cells in [*every.iterrows(), ("**Mean**", every.mean())]:
+        agents = ["simba", *PAPER_AGENTS]
+        yield row(task, *(f"{cells['nominal', x]:.0f}, {cells['mean', x]:.0%}" for x in agents))
+
+
+def simba_tuning():
+    agents = yaml.safe_load((ROOT / "config/simba-tuning.yaml").read_text("utf-8"))["agents"]
+    returns = shares_kept("simba-tuning")["nominal"].unstack("task")
+    for key, first in agents["a"]["hyperparameters"].items():
+        others = [name for name, x in agents.items() if x["hyperparameters"][key] != first]
+        if others and key != "updates_per_step":  # That one follows the batch's size.
+            gains = returns.loc[others].mean() - returns.drop(others).mean()
+            yield row(*(f"{x:+z.0f}" for x in (*gains, gains.mean())))
+
+
 SLOW = pytest.mark.skipif(not os.environ.get("SLOW"), reason="takes a minute: set SLOW=1")
 
 
@@ -144,6 +181,9 @@ SLOW = pytest.mark.skipif(not os.environ.get("SLOW"), reason="takes a minute: se
         pytest.param("families-paper.md", control_approximations, marks=SLOW),
         ("robust-training.md", remedies),
         ("robust-training.md", remedies_by_steps),
+        ("simba.md", simba_returns),
+        ("simba.md", simba_beside_the_others),
+        ("simba.md", simba_tuning),
     ],
 )
 def test_a_page_shows_what_the_data_gives(page, rows):
@@ -174,6 +214,9 @@ def test_the_remedies_lose_no_less_than_nothing_on_a_pole_that_is_perfect_at_nom
         ("half-cheetah", 2 * 12),
         ("traffic", 4 * 72 + 4 * 8),
         ("robust", 5 * 3 * (20 + 122)),
+        ("simba", 28 * 20),
+        ("simba-hopper", 3),
+        ("simba-tuning", 4 * 8 * 2),
     ],
 )
 def test_the_data_has_every_run_of_its_study(name, scores):
