@@ -18,7 +18,7 @@ from gengap.training.native import build_trainer
 from gengap.training.native.simba import Block, RewardScale
 from gengap.training.networks import seeded
 
-OPTIONS = {"bins": None, "twin_q": True, "normalize_weights": True, "actor_share": 0.5}
+OPTIONS = {"twin_q": True, "normalize_weights": True, "actor_share": 0.5}
 
 
 def test_its_engine_is_native_and_the_others_keep_theirs():
@@ -78,8 +78,9 @@ def test_the_histogram_that_the_loss_asks_for_has_the_target_as_its_mean(target,
     assert (wanted * centers).sum().item() == pytest.approx(mean, abs=5e-3)
 
 
-def test_learns_with_every_option_and_keeps_its_weights_normalised(tmp_path):
-    run = training("Follow", "simba", 4000, compile=True, **OPTIONS)
+@pytest.mark.parametrize("bins", [51, None])
+def test_learns_with_every_option_and_keeps_its_weights_normalised(bins, tmp_path):
+    run = training("Follow", "simba", 4000, compile=True, bins=bins, **OPTIONS)
     trainer = trained(run)
     assert mean_return(exported(trainer, tmp_path), run) > 17
     critics = trainer.critics(trainer.learned.critics.weights)
