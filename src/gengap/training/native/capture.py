@@ -16,7 +16,7 @@ def captured(function: Callable[[], T], stream: torch.cuda.Stream) -> Callable[[
     Each call returns the same tensors with new values. Graphs that were captured on one stream
     share cuBLAS's workspace, so the calls must be made on `stream` too.
     """
-    gc.collect()  # Freeing an earlier graph frees its stream's workspace (PyTorch's issue 193402).
+    gc.collect()  # An earlier graph frees its stream's workspace, which must not happen in capture.
     stream.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(stream):  # Libraries set themselves up on first use, which no graph can.
         function()
