@@ -99,6 +99,15 @@ def test_a_lead_that_passes_alone_can_be_noise_among_many():
     assert study(5) == "No agent is clearly best on any of the 5 tasks."
 
 
+def test_tasks_that_were_not_learned_are_neither_counted_in_silence_nor_the_worst_case():
+    returns = {"none": [0, 0, 0, 0], "little": [0, 20, 20, 20], "well": [400, 900, 900, 900]}
+    tables = [episodes({"a": [row]}, name) for name, row in returns.items()]
+    families = dict.fromkeys(returns, family_of(LINE, 2, lowest_return=0, highest_return=1000))
+    found = answer(View(analyse(evidence(pd.concat(tables), families))))
+    assert found.headline.endswith("somewhere on 2 of the 2 tasks that could be judged.")
+    assert "The worst among what was learned is well at" in found.topics["Where it breaks"][0]
+
+
 def test_where_seeds_are_too_few_it_says_what_was_seen_and_how_many_would_settle_it():
     tables = [episodes({"a": STEADY, "b": STEADY - 90}, f"t{n}") for n in range(2)]
     families = {f"t{n}": family_of(LINE, 2) for n in range(2)}

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from gengap.analysis.tables.screening import NOT_LEARNED
 from gengap.report.findings.robots import is_robot
 from gengap.report.findings.searches import searched
 from gengap.report.view import View
@@ -33,7 +34,7 @@ def headline(view: View) -> str:
         broken = sum(
             not _holds(each, r) for each in compared for r in _judged(each).head(1).itertuples()
         )
-        tasks = counted(len(compared), "task")
+        tasks = _judged_tasks(view, len(compared))
         if not broken:
             return f"{name} stays close to its nominal performance wherever it ran on {tasks}."
         return f"{name} falls short of its nominal performance somewhere on {broken} of {tasks}."
@@ -98,17 +99,19 @@ def over_tasks(study: View) -> Iterator[str]:
     unjudged = set(limits.loc[limits["worst_return"].isna(), "task"])
     if sound := [task for task in tasks if task not in fragile | unjudged]:
         who = "Every agent" if len(study.agents) > 1 else "It"
-        share = f"{len(sound)} of {counted(len(tasks), 'task')}"
+        share = f"{len(sound)} of {_judged_tasks(study, len(tasks))}"
         yield f"{who} {bound} wherever it was run on {share}: {listed(sound, 6)}."
     yield from islice(_unscored(study), 3)
     if broken:
-        view, row = max(broken, key=lambda pair: abs(pair[1].worst_ratio - 1))
+        learned = [pair for pair in broken if _learned(*pair)]
+        view, row = max(learned or broken, key=lambda pair: abs(pair[1].worst_ratio - 1))
+        worst = "The worst" + " among what was learned" * (0 < len(learned) < len(broken))
         rest = f"the other {len(fragile)}" if len(fragile) > 1 else next(iter(fragile))
         count = f"On {rest}, some instance breaks that."
         if len(fragile) == len(tasks):
             count = f"Every task has an instance where an agent no longer {bound}."
         yield (
-            f"{count} The worst is {view.task} at {view.instance(row.worst_instance)}, where the "
+            f"{count} {worst} is {view.task} at {view.instance(row.worst_instance)}, where the "
             f"{view.measure} of {view.agent(row.agent)} goes from {view.returned(row.r0)} to "
             f"{view.returned(row.worst_return)}."
         )
@@ -116,6 +119,17 @@ def over_tasks(study: View) -> Iterator[str]:
 
 def _judged(view: View) -> pd.DataFrame:
     return view.rows("limits").dropna(subset="worst_ratio")
+
+
+def _judged_tasks(study: View, count: int) -> str:
+    """A task on which no agent has a ratio to its nominal performance is not among them."""
+    tasks = counted(count, "task")
+    return tasks if count == len(study.tasks) else f"the {tasks} that could be judged"
+
+
+def _learned(view: View, row: Any) -> bool:
+    rows = view.rows("screening")
+    return not (rows.loc[rows["agent"] == row.agent, "verdict"] == NOT_LEARNED).any()
 
 
 def _holds(view: View, row: Any) -> bool:

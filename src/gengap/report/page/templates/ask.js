@@ -104,7 +104,8 @@ function nearest(task, policy, values, choose) {
   policy.placed ??= policy.points.map(placed);
   const at = placed(values);
   const distances = policy.placed.map((other) => Math.hypot(...gaps(parameters, at, other)));
-  const order = [...distances.keys()].filter((point) => distances[point] > ROUNDING).sort((a, b) => distances[a] - distances[b]);
+  const played = playedAt(policy, values);
+  const order = [...distances.keys()].filter((point) => point !== played && distances[point] > ROUNDING).sort((a, b) => distances[a] - distances[b]);
   return order.slice(0, NEAREST).map((point) => {
     const [passed, there] = [policy.passes[point], policy.points[point]];
     const differences = parameters.flatMap((each, i) => (same(there[i], values[i]) ? [] : [setting(each, there[i])]));
