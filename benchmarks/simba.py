@@ -53,7 +53,7 @@ class Peer:
 
     def update(self) -> None:
         agent, size = self.agent, self.settings.batch_size
-        rows = agent.replay.sample(size, agent.generator)
+        rows = agent.replay.sample(size, agent.generator, agent.recency)
         batch = agent.batch(rows, agent.normalizer.mean, agent.normalizer.std)
         noise = torch.randn(2, size, agent.actions)
         with torch.no_grad():
@@ -66,9 +66,8 @@ class Peer:
             target = losses.td_target(reward, batch.discount, value)
         descend(self.critic_adam, self.critics.loss(batch.observation, batch.action, target))
 
-        seen = batch.observation[: self.settings.actor_batch_size()]
-        action, log_p = self.actor.sample(seen, noise[1, : len(seen)])
-        value = losses.soft_value(self.critics(seen, action), log_p, temperature)
+        action, log_p = self.actor.sample(batch.observation, noise[1])
+        value = losses.soft_value(self.critics(batch.observation, action), log_p, temperature)
         entropy = self.settings.entropy_for(agent.actions)
         tuning = losses.temperature_loss(self.log_temperature, log_p, entropy)
         descend(self.actor_adam, tuning - value.mean())

@@ -22,7 +22,8 @@ SUITE = yaml.safe_load((Path(__file__).parents[1] / "config/simba.yaml").read_te
 UNPUBLISHED = {"acrobot-swingup_sparse", "fish-upright", "manipulator-bring_ball"}
 UNPUBLISHED |= {"point_mass-easy", "swimmer-swimmer6", "swimmer-swimmer15"}
 """The tasks that the mean return leaves out, because SimbaV2 has no published result on them."""
-LARGER = {"actor_hidden": [128], "hidden": [256, 256], "batch_size": 256, "learning_rate": 4e-4}
+LARGER = {"actor_hidden": [128] * 2, "hidden": [256] * 3, "expansion": 2}
+LARGER |= {"batch_size": 256, "learning_rate": 4e-4}
 
 
 class Work(NamedTuple):

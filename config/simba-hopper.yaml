@@ -1,7 +1,7 @@
 # `algorithm: simba` with its defaults where episodes end early. Results: docs/simba.md.
 name: simba-hopper
 tasks: [hopper]
-seeds: [100]
+seeds: [101]  # No setting was chosen on it.
 
 families:
   hopper:

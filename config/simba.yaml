@@ -29,7 +29,7 @@ tasks:
   - walker-stand
   - walker-walk
   - walker-run
-seeds: [100]  # It is kept out of simba-tuning.yaml.
+seeds: [101]  # No setting was chosen on it.
 
 agents:
   simba: {algorithm: simba, steps: 500_000}

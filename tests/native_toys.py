@@ -68,6 +68,17 @@ class Paid(Ragged):
         return self.size * super()._reward(action)
 
 
+class Faint(toys.Follow):
+    """The reward is tiny unless all twelve actions are near their goals. The best return is 20."""
+
+    action_space = gym.spaces.Box(-1.0, 1.0, (12,))
+
+    def _reward(self, action):
+        if self.time == 0:  # Like a humanoid before it falls, it begins with a reward for nothing.
+            return 1.0
+        return float(np.exp(-3 * ((action - np.tile([0.7, -0.7], 6)) ** 2).sum()))
+
+
 class Brittle(Ragged):
     """With a gain of 13, it raises in the middle of an episode."""
 
@@ -171,7 +182,7 @@ def draw_on_the_host(monkeypatch):
 
     hosts, original = {}, Population.add
     monkeypatch.setattr(Population, "add", add)
-    for name in ("randn", "randint", "randperm"):
+    for name in ("rand", "randn", "randint", "randperm"):
         monkeypatch.setattr(torch, name, on_host(getattr(torch, name)))
 
 

@@ -156,16 +156,6 @@ def simba_beside_the_others():
         yield row(task, *(f"{cells['nominal', x]:.0f}, {cells['mean', x]:.0%}" for x in agents))
 
 
-def simba_tuning():
-    agents = yaml.safe_load((ROOT / "config/simba-tuning.yaml").read_text("utf-8"))["agents"]
-    returns = shares_kept("simba-tuning")["nominal"].unstack("task")
-    for key, first in agents["a"]["hyperparameters"].items():
-        others = [name for name, x in agents.items() if x["hyperparameters"][key] != first]
-        if others and key != "updates_per_step":  # That one follows the batch's size.
-            gains = returns.loc[others].mean() - returns.drop(others).mean()
-            yield row(*(f"{x:+z.0f}" for x in (*gains, gains.mean())))
-
-
 SLOW = pytest.mark.skipif(not os.environ.get("SLOW"), reason="takes a minute: set SLOW=1")
 
 
@@ -183,7 +173,6 @@ SLOW = pytest.mark.skipif(not os.environ.get("SLOW"), reason="takes a minute: se
         ("robust-training.md", remedies_by_steps),
         ("simba.md", simba_returns),
         ("simba.md", simba_beside_the_others),
-        ("simba.md", simba_tuning),
     ],
 )
 def test_a_page_shows_what_the_data_gives(page, rows):
@@ -216,7 +205,6 @@ def test_the_remedies_lose_no_less_than_nothing_on_a_pole_that_is_perfect_at_nom
         ("robust", 5 * 3 * (20 + 122)),
         ("simba", 28 * 20),
         ("simba-hopper", 3),
-        ("simba-tuning", 4 * 8 * 2),
     ],
 )
 def test_the_data_has_every_run_of_its_study(name, scores):

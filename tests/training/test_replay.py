@@ -61,3 +61,14 @@ def test_a_restored_replay_goes_on_overwriting_the_oldest():
     second.restore(first.state())
     add(second, 5, 5)
     assert contents(second) == {2: (3.5, 0.25, 4), 3: (5, 0.25, 5), 4: (6.5, 0.25, 6)}
+
+
+@pytest.mark.parametrize("added", [4, 6, 8])
+def test_recency_favours_the_latest_rows_also_after_the_table_has_wrapped(added):
+    buffer = replay(1, capacity=4)
+    for state in range(added):
+        add(buffer, state, 0)
+    rows = buffer.sample(20_000, torch.Generator().manual_seed(0), recency=2)
+    shares = np.bincount(buffer.unpack(rows).observation[:, 0].long()) / len(rows)
+    # These are the areas under 3 x^2 in the quarters of 0 to 1.
+    assert shares == pytest.approx([0] * (added - 4) + [1 / 64, 7 / 64, 19 / 64, 37 / 64], abs=0.01)

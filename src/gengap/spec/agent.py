@@ -29,7 +29,7 @@ _BUILT_IN = ("algorithm", "engine", "hyperparameters", "rllib")
 _OWN = ("trainer", "options")
 _CHECKPOINT_SECONDS = 300
 _OF_NETWORKS = ["hidden", "actor_hidden", "activation", "network", "twin_q", "bins"]
-_OF_NETWORKS += ["normalize_observations", "normalize_weights", "scale_rewards"]
+_OF_NETWORKS += ["normalize_observations", "expansion", "scale_rewards"]
 """The hyperparameters that decide what a learner's weights mean."""
 NO_REPLAY = "state `replay: false` under start_from"
 _OF_REPLAY = ("gamma", "n_step")

@@ -1,6 +1,5 @@
 """The table of algorithms, and their hyperparameters, which mean the same on both engines."""
 
-import math
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
@@ -21,9 +20,6 @@ from gengap.spec.fields import (
 
 Width = Annotated[Count, Field(le=8192)]
 Widths = Annotated[tuple[Width, ...], OneOrMore, Field(min_length=1, max_length=16)]
-
-EXPANSION = 4
-"""How many times as wide a residual block is inside."""
 
 
 class Hyperparameters(Section):
@@ -124,31 +120,31 @@ class SAC(OffPolicy):
 
 
 class Simba(SAC):
-    hidden: Widths = (128,)
+    hidden: Widths = (128, 128, 128)
     """The critic's width, once for each of its residual blocks."""
-    actor_hidden: Widths = (64,)
+    actor_hidden: Widths = (96, 96)
     """The actor's width, once for each of its residual blocks."""
-    actor_share: Annotated[Fraction, Field(gt=0)] = 1.0
-    """The share of each batch on which the actor learns."""
+    expansion: Annotated[Count, Field(le=8)] = 1
+    """How many times as wide a residual block is inside."""
     learning_rate: Positive = 1e-3
-    final_rate_share: Fraction = 0.0
-    """The share of `learning_rate` to which it falls over the run."""
     weight_decay: NonNegative = 0.01
     """AdamW's."""
     updates_per_step: Annotated[Positive, Field(le=100)] = 0.25
     learning_starts: Natural = 5000
-    tau: Annotated[Fraction, Field(gt=0)] = 0.04
+    tau: Annotated[Fraction, Field(gt=0)] = 0.02
+    recency: Annotated[NonNegative, Field(le=100)] = 2.0
+    """The kth oldest transition is replayed in proportion to this power of k."""
     initial_temperature: Positive = 0.01
     target_entropy: Number | None = None
     """Minus half the number of action dimensions unless stated."""
     scale_rewards: bool = True
     """Divide rewards by the running spread of discounted returns."""
+    lift_rewards: bool = True
+    """In the first half of training, raise rewards that are orders of magnitude below the rest."""
     twin_q: bool = False
     """Train two critics, and take the lower one's value."""
     bins: Annotated[Count, Field(ge=11, le=1001)] | None = 64
     """The critic classifies the value into so many bins. With `null` it gives one number."""
-    normalize_weights: bool = False
-    """After each update, scale the weights into each unit of a block to length 1."""
 
     @model_validator(mode="after")
     def _can_be_built(self) -> Self:
@@ -165,19 +161,13 @@ class Simba(SAC):
             )
         return self
 
-    def learning_rate_at(self, progress: float) -> float:
-        return super().learning_rate_at(progress * (1 - self.final_rate_share))
-
-    def actor_batch_size(self) -> int:
-        return math.ceil(self.actor_share * self.batch_size)
-
     def entropy_for(self, actions: int) -> float:
         return -actions / 2 if self.target_entropy is None else self.target_entropy
 
     def layers(self) -> tuple[int, ...]:
         """The actor and the critics count as one network."""
         blocks = self.actor_hidden + self.hidden * (1 + self.twin_q)
-        return tuple(each for width in blocks for each in (width, EXPANSION * width, width))
+        return tuple(each for width in blocks for each in (width, self.expansion * width, width))
 
 
 class DDPG(OffPolicy):

@@ -50,7 +50,7 @@ REVISIONS: dict[str, Revision] = {
     "searched parameters": Revision(
         1, ("explore",), lambda job: bool(job.world.habits.revised.parameters)
     ),
-    "simba's defaults": Revision(1, ("train",), lambda job: job.learner.algorithm == "simba"),
+    "simba's defaults": Revision(2, ("train",), lambda job: job.learner.algorithm == "simba"),
     # Policies.
     "episodes apart": Revision(1, PLAY, lambda job: job.agent in job.world.habits.revised.mixing),
     # Searches.

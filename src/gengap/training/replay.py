@@ -49,9 +49,15 @@ class Replay:
         if complete := [rows for step in steps for rows in self._complete(*step)]:
             self._store(np.concatenate(complete))
 
-    def sample(self, count: int, generator: torch.Generator) -> Tensor:
-        """Rows drawn uniformly, by a generator on the table's device. `unpack` names them."""
-        picks = torch.randint(len(self), (count,), generator=generator, device=self._device)
+    def sample(self, count: int, generator: torch.Generator, recency: float = 0) -> Tensor:
+        """Rows drawn by a generator on the table's device, the kth oldest in proportion to
+        k^recency. `unpack` names them."""
+        if not recency:
+            picks = torch.randint(len(self), (count,), generator=generator, device=self._device)
+        else:
+            even = torch.rand(count, generator=generator, device=self._device, dtype=torch.float64)
+            ages = ((1 - even ** (1 / (1 + recency))) * len(self)).long().clamp(max=len(self) - 1)
+            picks = (self._added - 1 - ages) % len(self._table)
         return self._table.index_select(0, picks)
 
     def unpack(self, rows: Tensor) -> Batch:

@@ -17,8 +17,8 @@ COMPILED = [
     ("Choose", "ppo", {"hidden": (32,), "entropy_weight": 0.01}),
     ("Choose", "dqn", {"network": "native_toys:SharedScorer"}),
     ("Follow", "simba", {}),
-    ("Follow", "simba", {"bins": 51, "twin_q": True, "normalize_weights": True}),
-    ("Follow", "simba", {"bins": None, "twin_q": True, "actor_share": 0.5}),
+    ("Follow", "simba", {"bins": 51, "twin_q": True, "expansion": 4}),
+    ("Follow", "simba", {"bins": None, "twin_q": True}),
 ]
 
 

@@ -15,10 +15,8 @@ from gengap.spec.algorithms import Simba
 from gengap.training.engine import Machine
 from gengap.training.losses import histogram_loss
 from gengap.training.native import build_trainer
-from gengap.training.native.simba import Block, RewardScale
+from gengap.training.native.simba import Block, RewardLift, RewardScale, lifted
 from gengap.training.networks import seeded
-
-OPTIONS = {"twin_q": True, "normalize_weights": True, "actor_share": 0.5}
 
 
 def test_its_engine_is_native_and_the_others_keep_theirs():
@@ -30,16 +28,13 @@ def test_its_engine_is_native_and_the_others_keep_theirs():
         Learner(algorithm="simba", engine="rllib", steps=1)
 
 
-def test_its_schedule_and_entropy():
-    settings = Simba(learning_rate=10, final_rate_share=0.2)
-    assert [settings.learning_rate_at(x) for x in (0, 0.5, 1)] == pytest.approx([10, 6, 2])
-    assert Simba(learning_rate=10, anneal_learning_rate=False).learning_rate_at(1) == 10
-    assert (settings.entropy_for(6), Simba(target_entropy=0).entropy_for(6)) == (-3, 0)
+def test_its_entropy():
+    assert (Simba().entropy_for(6), Simba(target_entropy=0).entropy_for(6)) == (-3, 0)
 
 
 def test_a_block_adds_a_network_of_its_normalised_input():
     with seeded(0):
-        block, x = Block(8, "relu"), 5 + 3 * torch.randn(4, 8)
+        block, x = Block(8, Simba(expansion=4)), 5 + 3 * torch.randn(4, 8)
     hidden = functional.linear(functional.layer_norm(x, [8]), block.expand).relu()
     assert hidden.shape == (4, 32)
     torch.testing.assert_close(block(x), x + functional.linear(hidden, block.contract.T))
@@ -56,6 +51,35 @@ def test_the_reward_scale_on_worked_numbers():
     steady = RewardScale(gamma=0.0)  # These returns have no spread, so the largest one decides.
     steady.add(np.array([-30.0, -30.0]), np.array([False, False]))
     assert steady.value() == 30 / 5
+
+
+def test_the_lift_on_worked_numbers():
+    rewards = torch.tensor([-1e-8, 0, 4e-8, 1, 4, 9])
+    assert lifted(rewards, 4, 0.5).tolist() == pytest.approx([-1e-8, 0, 4e-4, 2, 4, 9], rel=1e-5)
+    assert torch.equal(lifted(rewards, 4, 1), rewards)
+
+    lift = RewardLift()  # The mean is 1/2, and the geometric mean is e^-8 times that.
+    lift.add(np.array([1, np.exp(-16) / 4, 0, -5]))
+    powers = [lift.power(progress) for progress in (0, 0.25, 0.5, 1)]
+    assert powers == pytest.approx([2 / 8, 1 / 2, 1, 1])
+
+
+@pytest.mark.parametrize(
+    "rewards",
+    [[], [0, 1, 2], np.linspace(-1, 1, 1001), -np.geomspace(1e-20, 1), [0.5] * 999 + [1000]],
+    ids=["none", "sparse", "even", "costs", "a prize"],
+)
+def test_ordinary_rewards_are_not_lifted(rewards):
+    lift = RewardLift()
+    lift.add(np.array(rewards))
+    assert lift.power(0) == 1
+
+
+@pytest.mark.parametrize(("lift", "learns"), [(True, True), (False, False)])
+def test_lifted_rewards_show_the_way_where_all_others_round_to_nothing(lift, learns, tmp_path):
+    run = training("Faint", "simba", 12_000, compile=True, lift_rewards=lift, target_entropy=-24)
+    earned = mean_return(exported(trained(run), tmp_path), run)  # The first step pays 1.
+    assert earned > 3 if learns else earned < 1.5
 
 
 def test_the_size_of_rewards_changes_nothing_that_it_learns():
@@ -79,16 +103,10 @@ def test_the_histogram_that_the_loss_asks_for_has_the_target_as_its_mean(target,
 
 
 @pytest.mark.parametrize("bins", [51, None])
-def test_learns_with_every_option_and_keeps_its_weights_normalised(bins, tmp_path):
-    run = training("Follow", "simba", 4000, compile=True, bins=bins, **OPTIONS)
-    trainer = trained(run)
-    assert mean_return(exported(trainer, tmp_path), run) > 17
-    critics = trainer.critics(trainer.learned.critics.weights)
-    blocks = [x for x in (*trainer.policy.modules(), *critics.modules()) if isinstance(x, Block)]
-    assert len(blocks) == 3
-    for block in blocks:
-        lengths = torch.cat([block.expand.norm(dim=1), block.contract.norm(dim=0)])
-        torch.testing.assert_close(lengths, torch.ones_like(lengths))
+def test_learns_with_every_option(bins, tmp_path):
+    stated = {"bins": bins, "twin_q": True, "expansion": 4, "recency": 0}
+    run = training("Follow", "simba", 4000, compile=True, **stated)
+    assert mean_return(exported(trained(run), tmp_path), run) > 17
 
 
 def test_the_policy_file_samples_as_training_does(tmp_path):
@@ -102,12 +120,13 @@ def test_the_policy_file_samples_as_training_does(tmp_path):
 
 
 def test_a_compiled_run_at_its_default_sizes_resumes_exactly():
-    sizes = {"hidden": 128, "actor_hidden": 64, "batch_size": 128, "updates_per_step": 0.01}
-    run = training("Ragged", "simba", 2000, compile=True, **sizes)
+    sizes = Simba().model_dump(include={"hidden", "actor_hidden", "batch_size"})
+    run = training("Faint", "simba", 4000, compile=True, updates_per_step=0.01, **sizes)
     alone = build_trainer(run, Machine())
     alone.advance(), alone.advance()
     state = alone.state()
-    assert 0 < state["updates"] < 18
+    assert state["updates"] > 0
+    assert alone.reward_lift.power(alone.steps / 4000) < 1
     finish(alone)
     resumed = together([run], states=[state])[0][0]
     assert resumed.notes()["compiled"]

@@ -25,7 +25,7 @@ AMPLE_SECONDS = 1200
 end of a study."""
 _REACH, _TASK_REACH = 512, 128
 _SHAPING = {"hidden", "activation", "batch_size", "network", "twin_q", "policy_delay"}
-_SHAPING |= {"actor_hidden", "bins", "normalize_weights"}
+_SHAPING |= {"actor_hidden", "bins", "expansion"}
 """The hyperparameters that are more than a constant in a compiled update."""
 
 

@@ -29,11 +29,13 @@ _ROUNDS = 4  # in one call of `train`
 class OffPolicyTrainer(NativeTrainer):
     settings: algorithms.OffPolicy
     batches_per_update = 1
+    recency = 0.0
+    """How strongly the replay favours its latest transitions."""
 
     def __init__(self, training: Training, population: Population) -> None:
         super().__init__(training, population)
         capacity = training.replay_capacity(self.stream.size)
-        self._untrained = not training.start
+        self.untrained = not training.start
         columns = 1 if self.discrete else self.actions
         self.replay = Replay(self.observations, columns, capacity, self.settings, self.device)
 
@@ -51,7 +53,7 @@ class OffPolicyTrainer(NativeTrainer):
 
     def train(self) -> Work[None]:
         if (warm_up := self.settings.learning_starts - self.steps) > 0:
-            self.observe((yield from self._collect(min(warm_up, _MOST_STEPS), self._untrained)))
+            self.observe((yield from self._collect(min(warm_up, _MOST_STEPS), self.untrained)))
             return
         steps = min(math.ceil(_UPDATES_PER_ROUND / self.settings.updates_per_step), _MOST_STEPS)
         observations: list[np.ndarray] = []
@@ -89,9 +91,9 @@ class OffPolicyTrainer(NativeTrainer):
         size = self.batches_per_update * self.settings.batch_size
         for chunk in self.chunks(due, size * self.replay.width):
             count = chunk.stop - chunk.start
-            rows = self.replay.sample(count * size, self.update_generator).view(count, size, -1)
+            rows = self.replay.sample(count * size, self.update_generator, self.recency)
             self.updates += count * self.batches_per_update
-            yield from self.apply_update.calls(rows, *self.noises(count))
+            yield from self.apply_update.calls(rows.view(count, size, -1), *self.noises(count))
 
     def random_actions(self) -> np.ndarray:
         if self.discrete:

@@ -1,12 +1,12 @@
 """Soft actor-critic with residual networks: SimBa (Lee et al. 2025, arXiv:2410.09754).
 
-The networks, AdamW and the single critic are SimBa's. The scaled rewards are those of SimbaV2
-(Lee et al. 2025, arXiv:2502.15280). Two more of its ideas are settings, in a simpler form: a critic
-that classifies the value into `bins`, and `normalize_weights`.
+The blocks, AdamW and the single critic are SimBa's. The scaled rewards are those of SimbaV2
+(Lee et al. 2025, arXiv:2502.15280), and so is the idea of a critic that classifies the value into
+`bins`. For a CPU's few updates we add deep and narrow networks, a replay that favours its latest
+transitions, and `RewardLift`.
 """
 
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,6 @@ from torch import Tensor, nn
 
 from gengap.simulators.base import Step
 from gengap.spec import algorithms
-from gengap.spec.algorithms import EXPANSION
 from gengap.training import losses
 from gengap.training.native.lockstep import Work
 from gengap.training.native.off_policy import OffPolicyTrainer
@@ -35,10 +34,10 @@ class Block(nn.Module):
     ReLU has set to zero, in the forward and the backward pass.
     """
 
-    def __init__(self, width: int, activation: str) -> None:
+    def __init__(self, width: int, settings: algorithms.Simba) -> None:
         super().__init__()
-        units = EXPANSION * width
-        self.norm, self.activation = nn.LayerNorm(width), ACTIVATIONS[activation]()
+        units = settings.expansion * width
+        self.norm, self.activation = nn.LayerNorm(width), ACTIVATIONS[settings.activation]()
         self.expand = nn.Parameter(torch.randn(units, width) * math.sqrt(2 / width))
         self.expand_bias = nn.Parameter(torch.zeros(units))
         self.contract = nn.Parameter(torch.randn(units, width) * math.sqrt(2 / units))
@@ -49,11 +48,15 @@ class Block(nn.Module):
         return x + hidden @ self.contract + self.contract_bias
 
 
-def residual(inputs: int, outputs: int, widths: tuple[int, ...], activation: str) -> nn.Module:
-    width, blocks = widths[0], [Block(each, activation) for each in widths]
-    return nn.Sequential(
-        linear(inputs, width), *blocks, nn.LayerNorm(width), linear(width, outputs)
-    )
+def residual(
+    inputs: int, outputs: int, widths: tuple[int, ...], settings: algorithms.Simba
+) -> nn.Module:
+    width, blocks = widths[0], [Block(each, settings) for each in widths]
+    # Each unit of the first layer starts with a spread of 1 from the inputs and 1 from its bias.
+    # Without that bias, the layer norms would see the direction of the inputs and not their size.
+    first = linear(inputs, width, gain=math.sqrt(max(1, width / inputs)))
+    nn.init.normal_(first.bias)
+    return nn.Sequential(first, *blocks, nn.LayerNorm(width), linear(width, outputs))
 
 
 class Actor(SquashedActor):
@@ -69,7 +72,7 @@ class Critics(nn.Module):
     def __init__(self, observations: int, actions: int, settings: algorithms.Simba) -> None:
         super().__init__()
         self.bins = settings.bins
-        sizes = observations + actions, self.bins or 1, settings.hidden, settings.activation
+        sizes = observations + actions, self.bins or 1, settings.hidden, settings
         self.members = nn.ModuleList(residual(*sizes) for _ in range(1 + settings.twin_q))
         centers = torch.linspace(-LARGEST_VALUE, LARGEST_VALUE, self.bins or 0)
         self.register_buffer("centers", centers)
@@ -120,6 +123,41 @@ class RewardScale:
         self._returns, self._sums, self._largest = np.array(state[0]), np.array(state[1]), state[2]
 
 
+class RewardLift:
+    """Raises positive rewards r to largest (r / largest)^power while the policy is still poor.
+
+    A humanoid earns 1e-14 on its back and 1e-4 once it sits up, and a critic takes both for zero.
+    The power is 1, which changes nothing, unless the positive rewards span so many orders of
+    magnitude that their mean is over e^2 times their geometric mean. It returns to 1 by the middle
+    of the run, so that the policy ends up maximising the task's own rewards.
+    """
+
+    def __init__(self) -> None:
+        self._sums = np.zeros(3)  # These are the sums of 1, r and log r.
+        self.largest = _LEAST_SCALE
+
+    def add(self, reward: np.ndarray) -> None:
+        positive = reward[reward > 0].astype(float)
+        self._sums += len(positive), positive.sum(), np.log(positive).sum()
+        self.largest = float(positive.max(initial=self.largest))
+
+    def power(self, progress: float) -> float:
+        count, total, logs = self._sums
+        gap = math.log(total / count) - logs / count if count else 0
+        return (2 / max(gap, 2)) ** max(0, 1 - 2 * progress)
+
+    def state(self) -> list[Any]:
+        return [self._sums.tolist(), self.largest]
+
+    def restore(self, state: list[Any]) -> None:
+        self._sums, self.largest = np.array(state[0]), state[1]
+
+
+def lifted(reward: Tensor, largest: Tensor | float, power: Tensor | float) -> Tensor:
+    share = (reward / largest).clamp(1e-36, 1)
+    return torch.where(reward > 0, reward * (share.log() * (power - 1)).exp(), reward)
+
+
 class Learned(NamedTuple):
     actor: Adam
     critics: Adam
@@ -134,11 +172,12 @@ class Simba(OffPolicyTrainer):
 
     def build(self) -> Learned:
         settings, observations, actions = self.settings, self.observations, self.actions
-        body = residual(observations, 2 * actions, settings.actor_hidden, settings.activation)
+        body = residual(observations, 2 * actions, settings.actor_hidden, settings)
         self.actor = Network(Actor(body))
         self.critics = Network(Critics(observations, actions, settings))
-        self.reward_scale = RewardScale(settings.gamma)
-        actor, critics = (self._constrained(x, x.initial) for x in (self.actor, self.critics))
+        self.reward_scale, self.reward_lift = RewardScale(settings.gamma), RewardLift()
+        self.recency = settings.recency
+        actor, critics = self.actor.initial, self.critics.initial
         log_temperature = torch.tensor([math.log(settings.initial_temperature)])
         learned = Learned(
             Adam.at(actor), Adam.at(critics), critics.clone(), Adam.at(log_temperature)
@@ -151,14 +190,22 @@ class Simba(OffPolicyTrainer):
 
     def play(self, action: np.ndarray) -> Work[Step]:
         step = yield from super().play(action)
-        self.reward_scale.add(step.reward, step.terminated)
+        self.reward_lift.add(step.reward)
+        reward = lifted(torch.tensor(step.reward), self.reward_lift.largest, self._power())
+        self.reward_scale.add(reward.numpy(), step.terminated)
         return step
 
+    def _power(self) -> float:
+        """A critic that an earlier training left has learned the rewards as they are."""
+        lifts = self.settings.lift_rewards and self.untrained
+        return self.reward_lift.power(self.steps / self.total_steps) if lifts else 1
+
     def noises(self, updates: int) -> tuple[Tensor, np.ndarray]:
-        """For each update: the noise of its two samples of the policy, and the rewards' scale."""
+        """For each update: the noise of its two samples of the policy, and its `shaping`."""
         noise = self.noise(updates, 2, self.settings.batch_size, self.actions)
         scale = self.reward_scale.value() if self.settings.scale_rewards else 1
-        return noise, np.full((updates, 1), scale, np.float32)
+        shaping = self.settings.n_step * self.reward_lift.largest, self._power(), scale
+        return noise, np.full((updates, 3), shaping, np.float32)
 
     def update(
         self,
@@ -168,29 +215,29 @@ class Simba(OffPolicyTrainer):
         std: Tensor,
         rows: Tensor,
         noise: Tensor,
-        reward_scale: Tensor,
+        shaping: Tensor,
     ) -> Learned:
-        batch = self.batch(rows, mean, std)
+        batch, decay = self.batch(rows, mean, std), self.settings.weight_decay
+        reward = lifted(batch.reward, largest=shaping[0], power=shaping[1]) / shaping[2]
         temperature = old.log_temperature.weights.exp()
 
         action, log_p = self.actor(old.actor.weights).sample(batch.next_observation, noise[0])
         next_q = self.critics(old.target_critics)(batch.next_observation, action)
         next_value = losses.soft_value(next_q, log_p, temperature)
-        target = losses.td_target(batch.reward / reward_scale, batch.discount, next_value)
+        target = losses.td_target(reward, batch.discount, next_value)
 
         def critic_loss(weights: Tensor) -> Tensor:
             return self.critics(weights).loss(batch.observation, batch.action, target)
 
-        critics = self._step(self.critics, old.critics, critic_loss, rate)
+        critics = old.critics.step(critic_loss, rate, decay=decay)
 
         def actor_loss(weights: Tensor) -> Tensor:
             nonlocal log_p
-            first = slice(self.settings.actor_batch_size())
-            action, log_p = self.actor(weights).sample(batch.observation[first], noise[1, first])
-            q = self.critics(critics.weights)(batch.observation[first], action)
+            action, log_p = self.actor(weights).sample(batch.observation, noise[1])
+            q = self.critics(critics.weights)(batch.observation, action)
             return -losses.soft_value(q, log_p, temperature).mean()
 
-        actor = self._step(self.actor, old.actor, actor_loss, rate)
+        actor = old.actor.step(actor_loss, rate, decay=decay)
 
         entropy = self.settings.entropy_for(self.actions)
         log_temperature = old.log_temperature.step(
@@ -199,26 +246,11 @@ class Simba(OffPolicyTrainer):
         target_critics = old.target_critics.lerp(critics.weights, self.settings.tau)
         return Learned(actor, critics, target_critics, log_temperature)
 
-    def _step(
-        self, network: Network, old: Adam, loss: Callable[[Tensor], Tensor], rate: Tensor
-    ) -> Adam:
-        new = old.step(loss, rate, decay=self.settings.weight_decay)
-        return new._replace(weights=self._constrained(network, new.weights))
-
-    def _constrained(self, network: Network, weights: Tensor) -> Tensor:
-        """With `normalize_weights`, what leads into each unit of a block has length 1."""
-        if not self.settings.normalize_weights:
-            return weights
-        parts = []
-        for name, part in network.named(weights):
-            if (axis := {"expand": 1, "contract": 0}.get(name)) is not None:
-                part = part / (part**2).sum(axis, keepdim=True).sqrt()
-            parts.append(part.flatten())
-        return torch.cat(parts)
-
     def state(self) -> dict[str, Any]:
-        return super().state() | {"reward_scale": self.reward_scale.state()}
+        rewards = {"reward_scale": self.reward_scale.state(), "lift": self.reward_lift.state()}
+        return super().state() | rewards
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
         self.reward_scale.restore(state["reward_scale"])
+        self.reward_lift.restore(state["lift"])

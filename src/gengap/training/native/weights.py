@@ -40,12 +40,6 @@ class Network:
             setattr(layer, name, parts[index].view(self._shapes[index]))
         return self._module
 
-    def named(self, weights: Tensor) -> list[tuple[str, Tensor]]:
-        """The parts of `weights` in their order and shapes, with their layers' names for them."""
-        names = {index: name for _, name, index in self._places}
-        parts = weights.split([shape.numel() for shape in self._shapes])
-        return [(names[n], parts[n].view(shape)) for n, shape in enumerate(self._shapes)]
-
     def following(self, weights: Tensor) -> Any:
         """A module of its own that always acts on what `weights` holds."""
         return copy.deepcopy(self)(weights)
