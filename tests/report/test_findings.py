@@ -105,7 +105,9 @@ def test_tasks_that_were_not_learned_are_neither_counted_in_silence_nor_the_wors
     families = dict.fromkeys(returns, family_of(LINE, 2, lowest_return=0, highest_return=1000))
     found = answer(View(analyse(evidence(pd.concat(tables), families))))
     assert found.headline.endswith("somewhere on 2 of the 2 tasks that could be judged.")
-    assert "The worst among what was learned is well at" in found.topics["Where it breaks"][0]
+    (breaks,) = found.topics["Where it breaks"]
+    assert breaks.startswith("Every task that could be judged has")
+    assert "The worst among what was learned is well at" in breaks
 
 
 def test_where_seeds_are_too_few_it_says_what_was_seen_and_how_many_would_settle_it():

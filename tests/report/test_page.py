@@ -377,6 +377,12 @@ def test_a_condition_is_called_safe_only_inside_what_was_confirmed(visit, slope)
     at = [float(field.input_value()) for field in page.locator("#ask [type=number]").all()]
     mean = float(re.search(r"mean return ([\d.]+)", page.inner_text(".verdict"))[1])
     assert mean == pytest.approx(100 - 60 * at[0] - 30 * at[1], abs=0.01)
+    neighbours = page.locator(".verdict li").all_inner_texts()
+    for field, value in zip(page.locator("#ask [type=number]").all(), at, strict=True):
+        field.fill(f"{value:.4g}")  # This is the value as the page shows it.
+    assert page.inner_text(".verdict h3") == "Played, and failed"
+    outcomes = page.locator(".verdict li").all_inner_texts()
+    assert [x.split(":")[-1] for x in outcomes] == [x.split(":")[-1] for x in neighbours]
     assert page.locator("b, s").count() == 0
 
 

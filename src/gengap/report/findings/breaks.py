@@ -109,7 +109,8 @@ def over_tasks(study: View) -> Iterator[str]:
         rest = f"the other {len(fragile)}" if len(fragile) > 1 else next(iter(fragile))
         count = f"On {rest}, some instance breaks that."
         if len(fragile) == len(tasks):
-            count = f"Every task has an instance where an agent no longer {bound}."
+            every = "Every task" + " that could be judged" * (len(tasks) < len(study.tasks))
+            count = f"{every} has an instance where an agent no longer {bound}."
         yield (
             f"{count} {worst} is {view.task} at {view.instance(row.worst_instance)}, where the "
             f"{view.measure} of {view.agent(row.agent)} goes from {view.returned(row.r0)} to "
