@@ -73,10 +73,14 @@ class Faint(toys.Follow):
 
     action_space = gym.spaces.Box(-1.0, 1.0, (12,))
 
+    def __init__(self, size=1.0):
+        super().__init__()
+        self.size = size
+
     def _reward(self, action):
         if self.time == 0:  # Like a humanoid before it falls, it begins with a reward for nothing.
-            return 1.0
-        return float(np.exp(-3 * ((action - np.tile([0.7, -0.7], 6)) ** 2).sum()))
+            return self.size
+        return self.size * float(np.exp(-3 * ((action - np.tile([0.7, -0.7], 6)) ** 2).sum()))
 
 
 class Brittle(Ragged):

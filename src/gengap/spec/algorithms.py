@@ -167,7 +167,8 @@ class Simba(SAC):
     def layers(self) -> tuple[int, ...]:
         """The actor and the critics count as one network."""
         blocks = self.actor_hidden + self.hidden * (1 + self.twin_q)
-        return tuple(each for width in blocks for each in (width, self.expansion * width, width))
+        layers = [each for width in blocks for each in (width, self.expansion * width)]
+        return (*layers, blocks[-1])
 
 
 class DDPG(OffPolicy):

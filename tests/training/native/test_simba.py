@@ -1,9 +1,22 @@
 """What SimBa has of its own. The tests of all algorithms, in the other files, include it too."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
-from native_toys import exported, finish, mean_return, together, trained, training, weights
+from native_toys import (
+    STACKED,
+    assert_learned_alike,
+    draw_on_the_host,
+    exported,
+    finish,
+    mean_return,
+    together,
+    trained,
+    training,
+    weights,
+)
 from studies import carry_out, design_of
 from torch.nn import functional
 
@@ -12,6 +25,7 @@ from gengap.pipeline.jobs.partial import finished_analysis
 from gengap.pipeline.plan.runs import StoredStudy
 from gengap.spec.agent import Learner
 from gengap.spec.algorithms import Simba
+from gengap.spec.job import Start
 from gengap.training.engine import Machine
 from gengap.training.losses import histogram_loss
 from gengap.training.native import build_trainer
@@ -53,26 +67,71 @@ def test_the_reward_scale_on_worked_numbers():
     assert steady.value() == 30 / 5
 
 
-def test_the_lift_on_worked_numbers():
-    rewards = torch.tensor([-1e-8, 0, 4e-8, 1, 4, 9])
-    assert lifted(rewards, 4, 0.5).tolist() == pytest.approx([-1e-8, 0, 4e-4, 2, 4, 9], rel=1e-5)
-    assert torch.equal(lifted(rewards, 4, 1), rewards)
+def lift_after(rewards, total_steps=10**9, terminated=False, **stated):
+    """Each of `rewards` is a step of one episode, or a row with a step of several."""
+    lift = RewardLift(Simba(**stated), total_steps, on=True)
+    for reward in map(np.atleast_1d, rewards):
+        lift.add(reward, np.full(len(reward), terminated))
+    return lift
 
-    lift = RewardLift()  # The mean is 1/2, and the geometric mean is e^-8 times that.
-    lift.add(np.array([1, np.exp(-16) / 4, 0, -5]))
-    powers = [lift.power(progress) for progress in (0, 0.25, 0.5, 1)]
+
+def test_the_lift_on_worked_numbers():
+    rewards = torch.tensor([0, 4e-8, 1, 4])
+    assert lifted(rewards, 4, 0.5).tolist() == pytest.approx([0, 4e-4, 2, 4], rel=1e-5)
+    assert torch.equal(lifted(rewards - 2, 1e-30, 1), rewards - 2)
+
+    step = [1, np.exp(-16) / 4, 0]  # The positive ones' mean is e^8 times their geometric mean.
+    powers = [lift_after([step], total_steps).power for total_steps in (10**9, 12, 6, 3)]
     assert powers == pytest.approx([2 / 8, 1 / 2, 1, 1])
 
 
 @pytest.mark.parametrize(
-    "rewards",
-    [[], [0, 1, 2], np.linspace(-1, 1, 1001), -np.geomspace(1e-20, 1), [0.5] * 999 + [1000]],
-    ids=["none", "sparse", "even", "costs", "a prize"],
+    ("rewards", "terminated"),
+    [
+        ([0, 0], False),
+        ([0, 1, 2], False),
+        (np.linspace(0, 1, 101), False),
+        ([1e-20, 1, -1e-3, 1e-20], False),
+        ([1e-3] * 199 + [100], True),
+    ],
+    ids=["none", "sparse", "even", "with a cost", "with a goal"],
 )
-def test_ordinary_rewards_are_not_lifted(rewards):
-    lift = RewardLift()
-    lift.add(np.array(rewards))
-    assert lift.power(0) == 1
+def test_ordinary_rewards_are_not_lifted(rewards, terminated):
+    lift = lift_after(rewards, terminated=terminated)
+    assert (lift.power, lift.scale) == (1, 0)
+
+
+@pytest.mark.parametrize("n_step", [1, 3, 10])
+def test_lifted_values_fit_the_bins_and_their_scale_fades(n_step):
+    period = [1] + [1e-12] * max(2, n_step - 1)
+    lift, discounts = lift_after(period * 300, n_step=n_step), 0.99 ** np.arange(n_step)
+    sums = torch.tensor([np.roll(period, -k)[:n_step] @ discounts for k in range(len(period))])
+    value = lifted(sums, lift.top, lift.power).mean() / (1 - 0.99**n_step)
+    assert lift.power < 0.2
+    assert value / lift.scale == pytest.approx(5, rel=0.05)
+    assert lift_after(period * 300, 300 * len(period), n_step=n_step).scale < 0.02 * lift.scale
+
+
+@pytest.mark.parametrize("stacked", [False, True])
+def test_lifted_updates_are_the_same_compiled_or_stacked(stacked, monkeypatch):
+    draw_on_the_host(monkeypatch)
+    run = partial(training, "Faint", "simba", 1000, n_step=3, updates_per_step=0.03)
+    if stacked:
+        trainer = together([run(seed=1, arguments={"size": 9}), run()], STACKED)[0][1]
+    else:
+        trainer = trained(run(compile=True))
+    assert_learned_alike(trainer, run())
+    assert not torch.allclose(weights(trainer), weights(trained(run(lift_rewards=False))))
+
+
+def test_a_run_that_starts_from_another_is_not_lifted():
+    parent = trained(training("Faint", "simba", 400))
+    parent.lift.power = 0.5
+    run = training("Faint", "simba", 4000)
+    child = build_trainer(run.model_copy(update={"start": Start(folder="", steps=400)}), Machine())
+    child.lift.restore(parent.lift.state())
+    child.advance()
+    assert (child.lift.power, child.lift.scale) == (1, 0)
 
 
 @pytest.mark.parametrize(("lift", "learns"), [(True, True), (False, False)])
@@ -85,10 +144,11 @@ def test_lifted_rewards_show_the_way_where_all_others_round_to_nothing(lift, lea
 def test_the_size_of_rewards_changes_nothing_that_it_learns():
     """Powers of two scale without rounding, so the weights agree in every bit."""
 
-    def learned(size, **stated):
-        return weights(trained(training("Paid", "simba", 280, arguments={"size": size}, **stated)))
+    def learned(size, toy="Paid", steps=280, **stated):
+        return weights(trained(training(toy, "simba", steps, arguments={"size": size}, **stated)))
 
     assert torch.equal(learned(2.0**40), learned(2.0**-40))
+    assert torch.equal(learned(2.0**20, "Faint", 800), learned(1.0, "Faint", 800))
     unscaled = {"scale_rewards": False, "bins": None}
     assert not torch.equal(learned(2.0, **unscaled), learned(1.0, **unscaled))
 
@@ -121,12 +181,12 @@ def test_the_policy_file_samples_as_training_does(tmp_path):
 
 def test_a_compiled_run_at_its_default_sizes_resumes_exactly():
     sizes = Simba().model_dump(include={"hidden", "actor_hidden", "batch_size"})
-    run = training("Faint", "simba", 4000, compile=True, updates_per_step=0.01, **sizes)
+    run = training("Faint", "simba", 4000, compile=True, updates_per_step=0.01, n_step=3, **sizes)
     alone = build_trainer(run, Machine())
     alone.advance(), alone.advance()
     state = alone.state()
     assert state["updates"] > 0
-    assert alone.reward_lift.power(alone.steps / 4000) < 1
+    assert alone.lift.power < 1
     finish(alone)
     resumed = together([run], states=[state])[0][0]
     assert resumed.notes()["compiled"]

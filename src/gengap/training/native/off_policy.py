@@ -33,9 +33,9 @@ class OffPolicyTrainer(NativeTrainer):
     """How strongly the replay favours its latest transitions."""
 
     def __init__(self, training: Training, population: Population) -> None:
+        self.untrained = not training.start
         super().__init__(training, population)
         capacity = training.replay_capacity(self.stream.size)
-        self.untrained = not training.start
         columns = 1 if self.discrete else self.actions
         self.replay = Replay(self.observations, columns, capacity, self.settings, self.device)
 

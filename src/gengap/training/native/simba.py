@@ -124,7 +124,7 @@ class RewardScale:
 
 
 class RewardLift:
-    """Raises positive rewards r to largest (r / largest)^power while the policy is still poor.
+    """Raises n-step rewards r to top (r / top)^power while the policy is still poor.
 
     A humanoid earns 1e-14 on its back and 1e-4 once it sits up, and a critic takes both for zero.
     The power is 1, which changes nothing, unless the positive rewards span so many orders of
@@ -132,30 +132,46 @@ class RewardLift:
     of the run, so that the policy ends up maximising the task's own rewards.
     """
 
-    def __init__(self) -> None:
-        self._sums = np.zeros(3)  # These are the sums of 1, r and log r.
-        self.largest = _LEAST_SCALE
+    def __init__(self, settings: algorithms.Simba, total_steps: int, on: bool) -> None:
+        self._settings, self._total_steps, self._on = settings, total_steps, on
+        self._sums = np.zeros(4)  # These are the steps, and the positive rewards' 1, r and log r.
+        self._latest: list[np.ndarray] = []  # These are the rewards of the last n steps.
+        self._returns = np.zeros(1)
+        self.top, self.power = _LEAST_SCALE, 1.0
+        self.scale = 0.0
+        """It brings the recent discounted returns of lifted rewards within `LARGEST_VALUE`."""
 
-    def add(self, reward: np.ndarray) -> None:
-        positive = reward[reward > 0].astype(float)
-        self._sums += len(positive), positive.sum(), np.log(positive).sum()
-        self.largest = float(positive.max(initial=self.largest))
-
-    def power(self, progress: float) -> float:
-        count, total, logs = self._sums
+    def add(self, reward: np.ndarray, terminated: np.ndarray) -> None:
+        # Lifted rewards could outweigh a cost, or make it pay to avoid a goal that ends an episode.
+        if not self._on or terminated.any() or reward.min() < 0:
+            self._on, self.power, self.scale = False, 1.0, 0.0
+            return
+        n, positive = self._settings.n_step, reward[reward > 0].astype(float)
+        self._sums += len(reward), len(positive), positive.sum(), np.log(positive).sum()
+        steps, count, total, logs = self._sums.tolist()
         gap = math.log(total / count) - logs / count if count else 0
-        return (2 / max(gap, 2)) ** max(0, 1 - 2 * progress)
+        self.power = (2 / max(gap, 2)) ** max(0, 1 - 2 * steps / self._total_steps)
+        self.top = max(self.top, n * float(positive.max(initial=0)))
+        self.scale *= math.exp(-10 * len(reward) / self._total_steps)
+        if self.power < 1:
+            self._latest = [*self._latest, reward.astype(float)][-n:]
+            sums = lifted(torch.tensor(np.sum(self._latest, 0)), self.top, self.power).numpy()
+            self._returns = sums / n + self._settings.gamma * self._returns
+            self.scale = max(self.scale, float(self._returns.max()) / LARGEST_VALUE)
 
     def state(self) -> list[Any]:
-        return [self._sums.tolist(), self.largest]
+        arrays = self._sums, self._returns, *self._latest
+        return [self._on, self.top, self.power, self.scale, *(each.tolist() for each in arrays)]
 
     def restore(self, state: list[Any]) -> None:
-        self._sums, self.largest = np.array(state[0]), state[1]
+        if self._on:
+            self._on, self.top, self.power, self.scale = state[:4]
+            self._sums, self._returns, *self._latest = map(np.array, state[4:])
 
 
-def lifted(reward: Tensor, largest: Tensor | float, power: Tensor | float) -> Tensor:
-    share = (reward / largest).clamp(1e-36, 1)
-    return torch.where(reward > 0, reward * (share.log() * (power - 1)).exp(), reward)
+def lifted(reward: Tensor, top: Tensor | float, power: Tensor | float) -> Tensor:
+    """top (reward / top)^power, in a form that returns any reward exactly at a power of 1."""
+    return reward * ((reward / top).clamp(1e-36, 1).log() * (power - 1)).exp()
 
 
 class Learned(NamedTuple):
@@ -175,7 +191,9 @@ class Simba(OffPolicyTrainer):
         body = residual(observations, 2 * actions, settings.actor_hidden, settings)
         self.actor = Network(Actor(body))
         self.critics = Network(Critics(observations, actions, settings))
-        self.reward_scale, self.reward_lift = RewardScale(settings.gamma), RewardLift()
+        self.reward_scale = RewardScale(settings.gamma)
+        # A critic that an earlier training left has learned the rewards as they are.
+        self.lift = RewardLift(settings, self.total_steps, settings.lift_rewards and self.untrained)
         self.recency = settings.recency
         actor, critics = self.actor.initial, self.critics.initial
         log_temperature = torch.tensor([math.log(settings.initial_temperature)])
@@ -190,21 +208,15 @@ class Simba(OffPolicyTrainer):
 
     def play(self, action: np.ndarray) -> Work[Step]:
         step = yield from super().play(action)
-        self.reward_lift.add(step.reward)
-        reward = lifted(torch.tensor(step.reward), self.reward_lift.largest, self._power())
-        self.reward_scale.add(reward.numpy(), step.terminated)
+        self.reward_scale.add(step.reward, step.terminated)
+        self.lift.add(step.reward, step.terminated)
         return step
-
-    def _power(self) -> float:
-        """A critic that an earlier training left has learned the rewards as they are."""
-        lifts = self.settings.lift_rewards and self.untrained
-        return self.reward_lift.power(self.steps / self.total_steps) if lifts else 1
 
     def noises(self, updates: int) -> tuple[Tensor, np.ndarray]:
         """For each update: the noise of its two samples of the policy, and its `shaping`."""
         noise = self.noise(updates, 2, self.settings.batch_size, self.actions)
-        scale = self.reward_scale.value() if self.settings.scale_rewards else 1
-        shaping = self.settings.n_step * self.reward_lift.largest, self._power(), scale
+        scale = max(self.reward_scale.value(), self.lift.scale)
+        shaping = self.lift.top, self.lift.power, scale if self.settings.scale_rewards else 1
         return noise, np.full((updates, 3), shaping, np.float32)
 
     def update(
@@ -218,7 +230,7 @@ class Simba(OffPolicyTrainer):
         shaping: Tensor,
     ) -> Learned:
         batch, decay = self.batch(rows, mean, std), self.settings.weight_decay
-        reward = lifted(batch.reward, largest=shaping[0], power=shaping[1]) / shaping[2]
+        reward = lifted(batch.reward, top=shaping[0], power=shaping[1]) / shaping[2]
         temperature = old.log_temperature.weights.exp()
 
         action, log_p = self.actor(old.actor.weights).sample(batch.next_observation, noise[0])
@@ -247,10 +259,10 @@ class Simba(OffPolicyTrainer):
         return Learned(actor, critics, target_critics, log_temperature)
 
     def state(self) -> dict[str, Any]:
-        rewards = {"reward_scale": self.reward_scale.state(), "lift": self.reward_lift.state()}
+        rewards = {"reward_scale": self.reward_scale.state(), "lift": self.lift.state()}
         return super().state() | rewards
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
         self.reward_scale.restore(state["reward_scale"])
-        self.reward_lift.restore(state["lift"])
+        self.lift.restore(state["lift"])
