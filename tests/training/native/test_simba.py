@@ -179,14 +179,15 @@ def test_the_policy_file_samples_as_training_does(tmp_path):
     assert not np.allclose(sampled, policy(observation), atol=1e-4)
 
 
-def test_a_compiled_run_at_its_default_sizes_resumes_exactly():
+@pytest.mark.parametrize(("toy", "steps", "n_step"), [("Ragged", 2000, 1), ("Faint", 4000, 3)])
+def test_a_compiled_run_at_its_default_sizes_resumes_exactly(toy, steps, n_step):
     sizes = Simba().model_dump(include={"hidden", "actor_hidden", "batch_size"})
-    run = training("Faint", "simba", 4000, compile=True, updates_per_step=0.01, n_step=3, **sizes)
+    run = training(toy, "simba", steps, compile=True, updates_per_step=0.01, n_step=n_step, **sizes)
     alone = build_trainer(run, Machine())
     alone.advance(), alone.advance()
     state = alone.state()
-    assert state["updates"] > 0
-    assert alone.lift.power < 1
+    assert 0 < state["updates"] < 18
+    assert (alone.lift.power < 1) == (toy == "Faint")
     finish(alone)
     resumed = together([run], states=[state])[0][0]
     assert resumed.notes()["compiled"]
